@@ -1,0 +1,1 @@
+adstate_library(access PUBLIC http PRIVATE crypto PACKAGES libsodium)

@@ -1,0 +1,1 @@
+adstate_library(config PUBLIC base PACKAGES yaml-cpp)

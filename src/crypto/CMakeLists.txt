@@ -1,0 +1,1 @@
+adstate_library(crypto PUBLIC base PACKAGES libcrypto)

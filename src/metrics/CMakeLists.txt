@@ -1,0 +1,1 @@
+adstate_library(metrics PUBLIC base)

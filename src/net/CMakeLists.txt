@@ -1,0 +1,1 @@
+adstate_library(net PUBLIC base PACKAGES libevent_core libssl libcrypto)

@@ -1,0 +1,1 @@
+adstate_library(settings PUBLIC config http)

@@ -1,0 +1,1 @@
+adstate_library(store PUBLIC base metrics net)

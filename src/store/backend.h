@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/result.h"
+#include "metrics/registry.h"
+#include "net/loop.h"
+#include "store/store.h"
+
+namespace adstate::store {
+
+// How entries are laid out on a remote store: ours, or exactly as one of the Prebid Caches does.
+enum class Format { kNative, kGo, kJava };
+
+// One user of a backend: an application, or identity. No key of one reaches an entry of another.
+struct Keyspace {
+  std::string name;  // An application's is letters, digits, "_", "-" and "."; identity's is kIdentityKeyspace.
+  Format format = Format::kNative;
+  bool go_snappy = true;                // compression.type, for Format::kGo.
+  std::string java_prefix = "prebid_";  // For Format::kJava; empty for Java's /storage layout.
+  std::uint64_t quota_bytes = 0;        // On embedded stores. 0: none, or an even share of a memory budget.
+  bool keyed = true;                    // Callers choose keys or use conditions, so writes can collide.
+  bool must_keep = false;               // Identity: the backend must never evict or lose its entries.
+};
+
+inline constexpr std::string_view kIdentityKeyspace = "@identity";
+
+// What a backend can promise in the native format.
+struct Traits {
+  bool remote = false;       // Shared by a fleet.
+  bool durable = false;      // Neither evicts nor forgets at a restart.
+  bool conditional = false;  // Has versions and IfVersion. IfAbsent works everywhere.
+  bool listable = false;
+  bool ordered = false;  // Listing by prefix costs only what it returns.
+};
+
+struct Usage {
+  std::string keyspace;
+  std::uint64_t bytes = 0;
+  std::uint64_t quota_bytes = 0;  // 0: none.
+};
+
+// One configured store. Shared by all loops.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // Called on each loop, once for each keyspace that it was started with. Never waits for the network.
+  virtual std::unique_ptr<Store> open(net::Loop& loop, const Keyspace& keyspace) = 0;
+
+  // Any thread; these do not block.
+  virtual bool healthy() const { return true; }
+  virtual std::vector<Usage> usage() const { return {}; }
+
+  // After every Store is closed, at an orderly exit.
+  virtual Fallible<> shut_down() { return {}; }
+};
+
+struct BackendContext {
+  std::string name;    // Its key under `stores`.
+  std::string folder;  // Its own, under data_dir. It may not exist yet.
+  std::vector<Keyspace> keyspaces;
+  const Clock& clock;
+  metrics::Registry& metrics;
+};
+
+// A store as configured. Making one touches neither disk nor network, so `adstate check` can.
+// Each backend's folder has a plan.h with `Plan plan_<type>(config::Section block)`.
+struct Plan {
+  Traits traits;
+  // Refuses, with the reason, keyspaces that cannot safely use this store together. May be empty.
+  std::function<Fallible<>(std::span<const Keyspace>)> admit;
+  // May block. A remote store that is down is not a failure: it gives kUnavailable until it is up.
+  std::function<Fallible<std::unique_ptr<Backend>>(const BackendContext&)> start;
+  // For Go's `backend` block, which can lower the TTL cap. 0: it does not.
+  Seconds max_ttl{0};
+};
+
+}  // namespace adstate::store

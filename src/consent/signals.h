@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+namespace adstate::consent {
+
+// Consent strings as they arrived, from the cookies or from the `consent` member of a body. Views only.
+struct Signals {
+  std::optional<std::string_view> tcf;
+  std::optional<std::string_view> gpp;
+  std::optional<std::string_view> gpp_sid;  // Comma-separated.
+  std::optional<std::string_view> us_privacy;
+  bool gpc = false;
+
+  // Give these every pair in order; the last of a name wins. Each says whether the name is a consent signal.
+  bool take_cookie(std::string_view name, std::string_view value);
+  bool take_body_member(std::string_view name, std::string_view text);
+  // The value of Sec-GPC.
+  void take_gpc_header(std::string_view value);
+};
+
+bool is_consent_cookie(std::string_view name);
+
+}  // namespace adstate::consent

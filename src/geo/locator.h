@@ -1,0 +1,30 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "access/client.h"
+#include "geo/settings.h"
+#include "metrics/registry.h"
+
+namespace adstate::geo {
+
+class DatabaseWatcher;
+
+// Says where a client is, and counts the answers by source. One loop only: make it on that thread, and make a
+// new one when the settings are reloaded. While any Locator lives, one thread watches the database's file.
+class Locator {
+ public:
+  Locator(Settings settings, metrics::Registry& registry);
+
+  // The first of these that names a country: a trusted proxy's headers, the database, the default.
+  Location locate(const access::Client& client, const http::Headers& headers,
+                  Detail detail = Detail::kRegion) const;
+
+ private:
+  Settings settings_;
+  std::shared_ptr<DatabaseWatcher> watcher_;
+  std::array<metrics::Counter*, 4> lookups_{};  // By Source.
+};
+
+}  // namespace adstate::geo

@@ -1,3 +1,5 @@
+add_library(server_libraries INTERFACE) # Every library under src, for the program to link.
+
 # adstate_library(NAME [PUBLIC targets...] [PRIVATE targets...] [PACKAGES pkg-config names...])
 # Every .cc file of the current folder, as one static library.
 function(adstate_library name)
@@ -6,6 +8,10 @@ function(adstate_library name)
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  if(folder MATCHES "^src/")
+    target_link_libraries(server_libraries INTERFACE ${name})
+  endif()
   if(arg_PACKAGES)
     pkg_check_modules(${name}_packages REQUIRED QUIET IMPORTED_TARGET ${arg_PACKAGES})
     target_link_libraries(${name} PRIVATE PkgConfig::${name}_packages)

@@ -24,13 +24,15 @@ class StoreCatalog {
   // Gives the keyspace to the store that `user`'s `store` key names, or else to `otherwise`. Returns that
   // store's plan, or null after rejecting the key: an unknown store, one that can evict a must_keep
   // keyspace, or a default disk store in a fleet. `shape` fills in the keyspace once the store is known.
-  const store::Plan* claim(config::Section user, std::string_view otherwise,
-                           const std::function<store::Keyspace(const store::Plan&, std::string_view name)>& shape);
+  const store::Plan* claim(
+      config::Section user, std::string_view otherwise,
+      const std::function<store::Keyspace(const store::Plan&, std::string_view name)>& shape);
   // After the last claim: rejects keyspaces that cannot share their store.
   void check_claims() const;
 
-  // Starts the stores that were claimed, and takes the lock on data_dir if any needs it.
-  Fallible<> start(const std::string& data_dir, metrics::Registry& metrics);
+  // Starts the stores that were claimed, or only the one that has `only_keyspace`, and locks data_dir.
+  Fallible<> start(const std::string& data_dir, metrics::Registry& metrics,
+                   std::string_view only_keyspace = {});
   // A metered store, for a claimed keyspace. Its user closes it.
   std::unique_ptr<store::Store> open(net::Loop& loop, std::string_view keyspace) const;
   Fallible<> shut_down();
@@ -49,8 +51,12 @@ class StoreCatalog {
   static std::string folder_of(const std::string& data_dir, std::string_view store_name);
 
  private:
+  Fallible<> lock_data_dir(const std::string& data_dir);
+  void report(const metrics::Report& report) const;
+
   std::map<std::string, Configured, std::less<>> stores_;
   bool has_peers_ = false;
+  bool default_disk_is_implied_ = false;
   Descriptor data_lock_;
   metrics::Registry* metrics_ = nullptr;
   std::shared_ptr<void> collector_;

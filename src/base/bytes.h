@@ -10,7 +10,8 @@ namespace adstate {
 
 template <std::unsigned_integral Integer>
 void append_big_endian(std::string& out, Integer value) {
-  for (std::size_t left = sizeof(Integer); left > 0; --left) out += static_cast<char>(value >> (8 * (left - 1)));
+  for (std::size_t left = sizeof(Integer); left > 0; --left)
+    out += static_cast<char>(value >> (8 * (left - 1)));
 }
 
 // Reading past the end gives zeros or an empty view and clears ok(), so a decoder checks once, at the end.

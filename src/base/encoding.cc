@@ -6,7 +6,8 @@ namespace adstate {
 namespace {
 
 int sodium_variant(Base64 variant) {
-  return variant == Base64::kStandard ? sodium_base64_VARIANT_ORIGINAL : sodium_base64_VARIANT_URLSAFE_NO_PADDING;
+  return variant == Base64::kStandard ? sodium_base64_VARIANT_ORIGINAL
+                                      : sodium_base64_VARIANT_URLSAFE_NO_PADDING;
 }
 
 const unsigned char* bytes_of(std::string_view text) {
@@ -43,7 +44,8 @@ std::string hex_encode(std::string_view bytes) {
 
 std::optional<std::string> hex_decode(std::string_view text) {
   std::string bytes(text.size() / 2, '\0');
-  if (sodium_hex2bin(bytes_of(bytes), bytes.size(), text.data(), text.size(), nullptr, nullptr, nullptr) != 0) {
+  if (sodium_hex2bin(bytes_of(bytes), bytes.size(), text.data(), text.size(), nullptr, nullptr, nullptr) !=
+      0) {
     return std::nullopt;
   }
   return bytes;

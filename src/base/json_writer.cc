@@ -39,7 +39,8 @@ void append_json_string(std::string& out, std::string_view text) {
       ++at;
       continue;
     }
-    if (const char* next = at; byte >= 0x80 && utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, end))) {
+    if (const char* next = at;
+        byte >= 0x80 && utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, end))) {
       at = next;
       continue;
     }

@@ -35,8 +35,9 @@ class Output {
     const std::lock_guard lock(mutex_);
     level_ = level;
     format_ = format;
-    logger_.set_pattern(format == Format::kJson ? R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})"
-                                                : "%Y-%m-%dT%H:%M:%S.%eZ %l %v",
+    logger_.set_pattern(format == Format::kJson
+                            ? R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})"
+                            : "%Y-%m-%dT%H:%M:%S.%eZ %l %v",
                         spdlog::pattern_time_type::utc);
   }
 
@@ -62,9 +63,15 @@ class Output {
     for (auto& [site, variants] : recent_) {
       std::erase_if(variants, [](const auto& variant) { return variant.second.held_back == 0; });
       for (auto& [message, repeats] : variants) {
-        emit(repeats.level, fmt::format("{} (repeated {} times)", message, std::exchange(repeats.held_back, 0)));
+        emit(repeats.level,
+             fmt::format("{} (repeated {} times)", message, std::exchange(repeats.held_back, 0)));
       }
     }
+  }
+
+  void forget() {
+    const std::lock_guard lock(mutex_);
+    recent_.clear();
   }
 
  private:
@@ -101,6 +108,8 @@ Output& output() {
 void configure(Level level, Format format) { output().configure(level, format); }
 
 void summarise_repeats() { output().summarise(); }
+
+void forget_repeats() { output().forget(); }
 
 void detail::write(Level level, fmt::string_view pattern, fmt::format_args args) {
   if (output().wants(level)) output().write(level, pattern.data(), fmt::vformat(pattern, args));

@@ -13,6 +13,8 @@ void configure(Level level, Format format);
 
 // Reports how often warnings were held back since the last call. Call it every few seconds and at exit.
 void summarise_repeats();
+// The next warning is written, even if it repeats one.
+void forget_repeats();
 
 namespace detail {
 void write(Level level, fmt::string_view pattern, fmt::format_args args);

@@ -50,7 +50,8 @@ template <class T>
 Task<std::vector<T>> when_all(std::vector<Task<T>> tasks) {
   std::vector<std::optional<T>> slots(tasks.size());
   TaskGroup group;
-  for (std::size_t i = 0; i < tasks.size(); ++i) group.spawn(detail::await_into(std::move(tasks[i]), slots[i]));
+  for (std::size_t i = 0; i < tasks.size(); ++i)
+    group.spawn(detail::await_into(std::move(tasks[i]), slots[i]));
   co_await group.join();
   std::vector<T> results;
   results.reserve(slots.size());

@@ -26,6 +26,10 @@ constexpr bool starts_with_ignore_case(std::string_view text, std::string_view p
 
 std::string_view trim(std::string_view text);
 
+constexpr std::string_view without_byte_order_mark(std::string_view text) {
+  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+}
+
 // Takes the text up to the next separator off the front of `rest`, and the separator with it.
 constexpr std::string_view take_until(std::string_view& rest, char separator) {
   const std::size_t end = rest.find(separator);

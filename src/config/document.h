@@ -34,7 +34,7 @@ class Document {
   // Call these once every feature has read its keys.
   Fallible<> verdict() const;  // Every problem and unknown key, one a line.
   std::vector<std::string> warnings() const;
-  std::string effective_yaml() const;  // Secrets are hidden.
+  std::string effective_yaml() const { return root().effective_yaml(); }  // Secrets are hidden.
 
  private:
   explicit Document(std::unique_ptr<detail::Source> source);

@@ -34,6 +34,9 @@ class Section {
   const std::string& name() const;
   std::string path() const;
 
+  // The settings read so far in this block, as `adstate check` prints them.
+  std::string effective_yaml() const;
+
   Section section(std::string_view key) const;
   // The blocks of a map whose keys the user chooses, such as `stores`, in order.
   std::vector<Section> named_sections(std::string_view key) const;

@@ -16,8 +16,8 @@ const EVP_MD* sha256_algorithm() {
 
 std::string digest(const EVP_MD* algorithm, std::string_view bytes) {
   std::string out(static_cast<std::size_t>(EVP_MD_get_size(algorithm)), '\0');
-  check(EVP_Digest(bytes.data(), bytes.size(), reinterpret_cast<unsigned char*>(out.data()), nullptr, algorithm,
-                   nullptr) == 1,
+  check(EVP_Digest(bytes.data(), bytes.size(), reinterpret_cast<unsigned char*>(out.data()), nullptr,
+                   algorithm, nullptr) == 1,
         "hashing failed");
   return out;
 }

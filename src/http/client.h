@@ -8,7 +8,7 @@ namespace adstate::http {
 struct ClientOptions {
   std::optional<net::TlsContext> tls;  // For https. Unset: verify against the system's roots.
   std::string host_header;             // Unset: the URL's authority.
-  std::size_t max_calls = 1024;        // In progress; more are kOverloaded.
+  std::size_t max_calls = 4096;        // In progress; more are kOverloaded.
   std::size_t max_idle_connections = 128;
   Millis connect_timeout{5000};
 };
@@ -76,7 +76,8 @@ class Client {
   Task<Result<Reply>> call(Attempt attempt);
   Task<Result<Reply>> open_connection(Deadline deadline);
   std::optional<Reply> take_idle();
-  std::string format_head(const Attempt& attempt) const;
+  void format_head(const Attempt& attempt, std::string& out) const;
+  Task<Result<>> converse(Attempt& attempt, Reply& reply);
 
   net::Loop& loop_;
   Url server_;

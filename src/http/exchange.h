@@ -52,6 +52,7 @@ class Exchange {
            const bool& draining);
   void reset(SteadyTime arrived);
   Task<bool> invite_body();
+  void begin_head(int status);
 
   net::Stream& stream_;
   net::Address peer_;

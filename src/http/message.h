@@ -51,6 +51,12 @@ struct Head {
   bool chunked = false;
   bool http11 = true;
   bool keep_alive = true;
+
+  // Keeps the room for headers.
+  void clear() {
+    headers.clear();
+    *this = {.headers = std::move(headers)};
+  }
 };
 
 // Appends "name: value\r\n". A control byte in the value becomes a space, so text cannot start a new field.

@@ -36,8 +36,14 @@ class Parser {
 
  private:
   class Engine;
-  std::unique_ptr<std::optional<Engine>> engine_;
+  std::unique_ptr<Engine> engine_;
 };
+
+// The size of the head at the start of `bytes`, or 0 if it is not all there. `scanned` starts at 0 and keeps
+// a later call from reading the same lines again.
+Result<std::size_t> find_head_end(std::string_view bytes, std::size_t& scanned);
+
+std::string_view reason_phrase(int status);
 
 // Removes later copies of kRepeatedHeader from the start of a head, in place. Returns the new size.
 std::size_t drop_repeated_header(char* bytes, std::size_t size);

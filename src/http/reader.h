@@ -6,11 +6,15 @@
 namespace adstate::http {
 
 inline constexpr std::size_t kBodyPaddingBytes = 64;  // What simdjson needs.
+// A message up to this size costs nothing from the spare bytes, so large ones cannot starve small ones.
+inline constexpr std::size_t kFirstBufferBytes = 16 * 1024;
+
+Error from_network(net::Error error);
 
 struct ReadLimits {
   std::size_t max_head_bytes = 64 * 1024;
-  // What the loop's readers may still spend on whole bodies that outgrow their first buffer. Null: no limit.
-  std::size_t* spare_body_bytes = nullptr;
+  // What the loop's readers may still spend on messages that outgrow their first buffer. Null: no limit.
+  std::size_t* spare_bytes = nullptr;
 };
 
 // Reads one message after another from a stream, without copying what arrives in one piece.
@@ -34,6 +38,8 @@ class Reader {
 
   // Bytes that have arrived but are not parsed yet.
   std::string_view unread() const { return {input_.data.get() + begin_, end_ - begin_}; }
+  // Takes from the spare bytes until release(). False if there are too few.
+  bool charge(std::size_t bytes);
   // Ends the message's views. An idle connection then holds no buffer.
   void release();
 
@@ -44,7 +50,7 @@ class Reader {
   };
 
   void make_room(std::size_t capacity);
-  bool charge(std::size_t bytes);
+  bool grow_to(std::size_t capacity);
   Task<Result<>> fill(Deadline deadline);
   Task<Result<std::string_view>> gather_body(std::size_t max_bytes, Deadline deadline);
 

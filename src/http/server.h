@@ -12,10 +12,9 @@ namespace adstate::http {
 struct ServerLimits {
   std::size_t max_head_bytes = 64 * 1024;
   std::size_t max_connections = 16384;  // A new one then displaces the one that has been silent longest.
-  std::size_t max_requests = 4096;      // In progress on one port; more are shed.
-  std::size_t max_buffered_body_bytes = 128 << 20;
-  Millis max_queue_delay{250};     // A request that has waited longer for the loop is shed.
-  Millis idle_timeout{620'000};    // Longer than load balancers keep theirs, so that they close first.
+  std::size_t max_buffered_bytes = 128 << 20;  // In large requests and responses; more get 503.
+  Millis max_queue_delay{250};                 // A request that has waited longer for the loop is shed.
+  Millis idle_timeout{620'000};     // Longer than load balancers keep theirs, so that they close first.
   Millis transfer_timeout{15'000};  // For a head, a whole body, or one piece of a streamed one.
 };
 
@@ -30,7 +29,8 @@ class Server {
               std::optional<net::TlsContext> tls = std::nullopt);
   // For connections accepted from now on.
   void replace_tls(const std::string& name, const net::TlsContext& tls);
-  void set_limits(const ServerLimits& limits);
+  // The same, except that max_buffered_bytes stays as it was.
+  void set_limits(const ServerLimits& limits) { limits_ = limits; }
 
   // Stops accepting, lets requests in progress finish, and cuts off what is left at the deadline.
   Task<> drain(Deadline deadline);
@@ -40,18 +40,18 @@ class Server {
   struct Connection;
 
   void accept_ready(Port& port);
+  Task<> pause_accepting(Port& port);
   bool displace_one();
   Task<> serve(Port& port, Descriptor socket, net::Address peer);
-  Task<bool> serve_request(Port& port, Connection& connection);
+  Task<> serve_requests(Port& port, Connection& connection);
 
   net::Loop& loop_;
   ServerLimits limits_;
   metrics::Registry& metrics_;
-  std::size_t spare_body_bytes_;
+  std::size_t spare_bytes_;
   std::list<Port> ports_;
   std::list<Connection*> connections_;  // The one whose last request began longest ago is first.
   TaskGroup tasks_;
-  net::Signal emptied_;
   bool draining_ = false;
 };
 

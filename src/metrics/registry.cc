@@ -40,6 +40,20 @@ Metric& cell_of_this_thread(Families<Metric>& families, std::string_view name, s
   return family.series[render(labels)].try_emplace(std::this_thread::get_id(), args...).first->second;
 }
 
+struct Alias {
+  std::string name;
+  std::string labels;
+  std::string original_name;
+  std::string original_labels;
+};
+
+template <class Metric>
+double sum_of(const std::map<std::thread::id, Metric>& cells) {
+  double sum = 0;
+  for (const auto& [thread, cell] : cells) sum += static_cast<double>(cell.value());
+  return sum;
+}
+
 // The format wants all lines of a name together, under one heading.
 class Exposition {
  public:
@@ -57,11 +71,8 @@ class Exposition {
   template <class Metric>
   void add_sums(Kind kind, const Families<Metric>& families) {
     for (const auto& [name, family] : families) {
-      for (const auto& [labels, cells] : family.series) {
-        double sum = 0;
-        for (const auto& [thread, cell] : cells) sum += static_cast<double>(cell.value());
-        add(kind, name, family.help, "", labels, sum);
-      }
+      for (const auto& [labels, cells] : family.series)
+        add(kind, name, family.help, "", labels, sum_of(cells));
     }
   }
 
@@ -82,6 +93,7 @@ struct Registry::State {
   Families<Counter> counters;
   Families<Gauge> gauges;
   Families<Histogram> histograms;
+  std::vector<Alias> aliases;
   std::list<std::function<void(const Report&)>> collectors;
 };
 
@@ -114,11 +126,23 @@ std::shared_ptr<void> Registry::collect(std::function<void(const Report&)> colle
           }};
 }
 
+void Registry::alias(std::string_view name, const Labels& labels, std::string_view original_name,
+                     const Labels& original_labels) {
+  const std::lock_guard lock(state_->mutex);
+  state_->aliases.push_back(
+      {std::string(name), render(labels), std::string(original_name), render(original_labels)});
+}
+
 std::string Registry::scrape() const {
   const std::lock_guard lock(state_->mutex);
   Exposition out;
   out.add_sums(Kind::kCounter, state_->counters);
   out.add_sums(Kind::kGauge, state_->gauges);
+  for (const Alias& alias : state_->aliases) {
+    Family<Counter>& family = state_->counters[alias.original_name];
+    out.add(Kind::kCounter, alias.name, family.help, "", alias.labels,
+            sum_of(family.series[alias.original_labels]));
+  }
   for (const auto& [name, family] : state_->histograms) {
     for (const auto& [labels, cells] : family.series) {
       const std::vector<double>& bounds = cells.begin()->second.bounds_;

@@ -56,8 +56,8 @@ class alignas(kCacheLineBytes) Histogram {
 enum class Kind { kCounter, kGauge, kHistogram };
 
 // Takes the values that are kept elsewhere, during a scrape.
-using Report =
-    std::function<void(Kind kind, std::string_view name, std::string_view help, const Labels& labels, double value)>;
+using Report = std::function<void(Kind kind, std::string_view name, std::string_view help,
+                                  const Labels& labels, double value)>;
 
 // Shared by all threads. Asking for a cell takes a lock: do it once, on the thread that will write to it,
 // and keep the reference, which lasts as long as the registry. Asking again gives the same cell.
@@ -74,6 +74,10 @@ class Registry {
   // Calls the collector at each scrape, on the scraping thread, until the handle is dropped. Use it for
   // values that several threads or a library keep. It must not block or call the registry.
   [[nodiscard]] std::shared_ptr<void> collect(std::function<void(const Report&)> collector);
+
+  // Exports a counter's series under a second name as well.
+  void alias(std::string_view name, const Labels& labels, std::string_view original_name,
+             const Labels& original_labels);
 
   // Prometheus text format 0.0.4.
   std::string scrape() const;

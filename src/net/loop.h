@@ -39,8 +39,14 @@ class Loop {
   Task<> sleep_until(Deadline deadline);
   Task<> sleep_for(Millis time) { return sleep_until(deadline_in(time)); }
 
-  // When the loop took its current batch of events. Far behind the clock means overload.
-  SteadyTime turn_start();
+  // How long events are waiting for the loop. One long turn is a hiccup and does not count; two are overload.
+  SteadyTime::duration lag(SteadyTime now) const {
+    return std::min(last_turn_, now - turn_start_.value_or(now));
+  }
+  // Whatever watches a socket calls this for each event.
+  void note_event() {
+    if (!turn_start_) turn_start_ = steady_now();
+  }
 
   event_base* base() const { return base_; }
 
@@ -53,6 +59,7 @@ class Loop {
 
   event_base* base_;
   std::optional<SteadyTime> turn_start_;
+  SteadyTime::duration last_turn_{};
   Descriptor doorbell_;
   event doorbell_event_{};
   std::mutex mutex_;

@@ -10,7 +10,8 @@ namespace adstate::settings {
 std::uint16_t read_port(config::Section block, std::string_view key, std::uint16_t otherwise);
 net::Address read_address(config::Section block, std::string_view key, std::string_view otherwise);
 std::vector<net::Network> read_networks(config::Section block, std::string_view key);
-std::vector<net::HostPort> read_hosts(config::Section block, std::string_view key, std::uint16_t default_port);
+std::vector<net::HostPort> read_hosts(config::Section block, std::string_view key,
+                                      std::uint16_t default_port);
 // Nothing if the key is not set.
 std::optional<http::Url> read_url(config::Section block, std::string_view key);
 

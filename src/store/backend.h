@@ -15,7 +15,8 @@ enum class Format { kNative, kGo, kJava };
 
 // One user of a backend: an application, or identity. No key of one reaches an entry of another.
 struct Keyspace {
-  std::string name;  // An application's is letters, digits, "_", "-" and "."; identity's is kIdentityKeyspace.
+  std::string
+      name;  // An application's is letters, digits, "_", "-" and "."; identity's is kIdentityKeyspace.
   Format format = Format::kNative;
   bool go_snappy = true;                // compression.type, for Format::kGo.
   std::string java_prefix = "prebid_";  // For Format::kJava; empty for Java's /storage layout.

@@ -107,7 +107,8 @@ class Store {
   // One result for each item. Writes to one key apply in order; the batch is not atomic. By default the
   // calls overlap, which a network backend turns into a pipeline.
   virtual Task<std::vector<Result<Written>>> put_many(std::span<const Write> writes, Deadline deadline);
-  virtual Task<std::vector<Result<Lookup>>> get_many(std::span<const std::string_view> keys, Deadline deadline);
+  virtual Task<std::vector<Result<Lookup>>> get_many(std::span<const std::string_view> keys,
+                                                     Deadline deadline);
 
   // Rises after each reconnect or failover, when the backend may have lost writes that it acknowledged.
   virtual std::uint64_t failovers() const { return 0; }

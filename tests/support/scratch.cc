@@ -73,8 +73,9 @@ int Child::wait() {
 
 void make_certificate(const std::string& folder) {
   Child openssl({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-                 "-days", "2", "-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1",
-                 "-keyout", folder + "/key.pem", "-out", folder + "/cert.pem"});
+                 "-days", "2", "-subj", "/CN=localhost", "-addext",
+                 "subjectAltName=DNS:localhost,IP:127.0.0.1", "-keyout", folder + "/key.pem", "-out",
+                 folder + "/cert.pem"});
   check(openssl.wait() == 0, "openssl failed");
 }
 

@@ -1,0 +1,69 @@
+#include <fmt/core.h>
+
+#include "app/command.h"
+#include "app/configuration.h"
+#include "app/serve.h"
+#if __has_include("app/backup_commands.h")
+#include "app/backup_commands.h"
+#endif
+#if __has_include("app/client_commands.h")
+#include "app/client_commands.h"
+#endif
+#if __has_include("app/identity_commands.h")
+#include "app/identity_commands.h"
+#endif
+#if __has_include("app/migration_commands.h")
+#include "app/migration_commands.h"
+#endif
+#if __has_include("app/stats_commands.h")
+#include "app/stats_commands.h"
+#endif
+
+namespace adstate::app {
+namespace {
+
+Fallible<> check_configuration(const std::string& path) {
+  return Configuration::load(path).map([](const std::unique_ptr<Configuration>& configuration) {
+    for (const std::string& warning : configuration->document.warnings())
+      fmt::print(stderr, "warning: {}\n", warning);
+    fmt::print("{}", configuration->document.effective_yaml());
+  });
+}
+
+void add_commands(CLI::App& program) {
+  CLI::App& serving =
+      *program.add_subcommand("serve", "Serve. With no file it is a creative cache on port 2424");
+  on_command(serving, [path = add_config_option(serving)] { return serve(*path); });
+  CLI::App& checking =
+      *program.add_subcommand("check", "Validate the settings and print them, with secrets hidden");
+  on_command(checking, [path = add_config_option(checking)] { return check_configuration(*path); });
+#if __has_include("app/backup_commands.h")
+  add_backup_commands(program);
+#endif
+#if __has_include("app/client_commands.h")
+  add_client_commands(program);
+#endif
+#if __has_include("app/identity_commands.h")
+  add_identity_commands(program);
+#endif
+#if __has_include("app/migration_commands.h")
+  add_migration_commands(program);
+#endif
+#if __has_include("app/stats_commands.h")
+  add_stats_commands(program);
+#endif
+}
+
+}  // namespace
+}  // namespace adstate::app
+
+int main(int argc, char** argv) {
+  CLI::App program("A creative cache, module storage and a first-party identity edge for server-side ads.",
+                   "adstate");
+  program.set_version_flag("--version", "adstate " ADSTATE_VERSION);
+  adstate::app::add_commands(program);
+  program.require_subcommand(1);
+  // Prebid Cache takes no arguments, so a start-up script that runs it can run this instead.
+  const std::array<const char*, 2> serving{argv[0], "serve"};
+  CLI11_PARSE(program, argc > 1 ? argc : 2, argc > 1 ? argv : serving.data());
+}

@@ -1,0 +1,160 @@
+#include "config/node.h"
+
+#include <fmt/core.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+
+namespace adstate::config::detail {
+namespace {
+
+constexpr std::array<std::string_view, 2> kVariablePrefixes{"ADSTATE_", "PBC_"};
+// Aliases can make a small file endless.
+constexpr std::size_t kMaxValues = 100'000;
+constexpr std::size_t kMaxDepth = 32;
+
+class Converter {
+ public:
+  Converter(const std::string& origin, bool with_lines) : origin_(origin), with_lines_(with_lines) {}
+
+  std::string place_of(const YAML::Mark& mark) const {
+    return with_lines_ ? fmt::format("{}:{}", origin_, mark.line + 1) : origin_;
+  }
+
+  Fallible<Value> convert(const YAML::Node& node, std::size_t depth) {
+    Value value{.place = place_of(node.Mark())};
+    if (++values_ > kMaxValues || depth > kMaxDepth) {
+      return failure(fmt::format("{}: more than {} values or {} levels", value.place, kMaxValues, kMaxDepth));
+    }
+    if (node.IsScalar()) {
+      value.shape = Value::Shape::kText;
+      value.text = node.Scalar();
+    } else if (node.IsSequence()) {
+      value.shape = Value::Shape::kList;
+      for (const YAML::Node& item : node) {
+        auto child = convert(item, depth + 1);
+        if (!child) return child;
+        value.children.push_back(std::move(*child));
+      }
+    } else if (node.IsMap()) {
+      value.shape = Value::Shape::kMap;
+      if (auto filled = fill_map(node, depth, value); !filled) return failure(filled.error());
+    }
+    return value;
+  }
+
+ private:
+  Fallible<> fill_map(const YAML::Node& node, std::size_t depth, Value& map) {
+    std::set<std::string> keys;
+    std::vector<Value> merged;
+    for (const auto& pair : node) {
+      auto child = convert(pair.second, depth + 1);
+      if (!child) return failure(child.error());
+      child->key = pair.first.Scalar();
+      child->place = place_of(pair.first.Mark());
+      if (child->key == "<<") {
+        merged = child->shape == Value::Shape::kList ? child->children : std::vector{*child};
+      } else if (keys.insert(to_lower(child->key)).second) {
+        map.children.push_back(std::move(*child));
+      } else {
+        return failure(fmt::format("{}: \"{}\" is set twice; keep one", child->place, child->key));
+      }
+    }
+    for (const Value& defaults : merged) {
+      for (const Value& child : defaults.children) {
+        if (keys.insert(to_lower(child.key)).second) map.children.push_back(child);
+      }
+    }
+    return {};
+  }
+
+  const std::string& origin_;
+  bool with_lines_;
+  std::size_t values_ = 0;
+};
+
+}  // namespace
+
+Fallible<Value> parse_yaml(std::string_view yaml, const std::string& origin, bool with_lines) {
+  Converter converter(origin, with_lines);
+  try {
+    std::vector<YAML::Node> documents = YAML::LoadAll(std::string(yaml));
+    std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
+    if (documents.size() > 1) {
+      return failure(converter.place_of(documents[1].Mark()) +
+                     ": a second YAML document; remove the \"---\" above");
+    }
+    return documents.empty() ? Value() : converter.convert(documents[0], 0);
+  } catch (const YAML::Exception& error) {
+    return failure(fmt::format("{}: not valid YAML: {}", converter.place_of(error.mark), error.msg));
+  }
+}
+
+// Go Prebid Cache ignores the case of keys.
+const Value* Value::find(std::string_view wanted) const {
+  const auto found = std::ranges::find_if(
+      children, [wanted](const Value& child) { return equals_ignore_case(child.key, wanted); });
+  return found == children.end() || found->shape == Shape::kNull ? nullptr : &*found;
+}
+
+std::string to_variable(std::string_view parent, std::string_view key) {
+  std::string variable(parent);
+  if (!variable.empty()) variable += '_';
+  for (const unsigned char c : key)
+    variable += std::isalnum(c) != 0 ? static_cast<char>(std::toupper(c)) : '_';
+  return variable;
+}
+
+Node& Node::child(std::string_view key) {
+  const auto known =
+      std::ranges::find_if(children, [key](const Node& node) { return equals_ignore_case(node.name, key); });
+  if (known != children.end()) return *known;
+  Node& node = children.emplace_back(Node{
+      .source = source, .parent = this, .name = std::string(key), .variable = to_variable(variable, key)});
+  if (const auto* set = source->find_variable(node.variable)) {
+    source->used_variables.insert(set->first);
+    node.value = Value{.shape = Value::Shape::kText, .place = set->first, .text = set->second};
+  } else if (const Value* written = value ? value->find(key) : nullptr) {
+    node.value = *written;
+  }
+  return node;
+}
+
+std::string Node::path() const {
+  if (parent == nullptr || parent->parent == nullptr) return name;
+  return is_item ? fmt::format("{}[{}]", parent->path(), name) : fmt::format("{}.{}", parent->path(), name);
+}
+
+std::string Node::place() const {
+  if (parent == nullptr) return source->file_name.empty() ? "settings" : source->file_name;
+  return value ? value->place : parent->place();
+}
+
+void Node::report(std::vector<std::string>& to, std::string_view message) const {
+  std::string line = fmt::format("{}: {}{}{}", place(), path(), parent == nullptr ? "" : " ", message);
+  if (std::ranges::find(to, line) == to.end()) to.push_back(std::move(line));
+}
+
+const Environment::value_type* Source::find_variable(const std::string& variable) const {
+  for (const std::string_view prefix : kVariablePrefixes) {
+    const auto found = environment.find(std::string(prefix) + variable);
+    if (found != environment.end()) return &*found;
+  }
+  return nullptr;
+}
+
+std::vector<std::string> Source::variables_under(const std::string& variable) const {
+  std::vector<std::string> rests;
+  for (const std::string_view prefix : kVariablePrefixes) {
+    const std::string start = fmt::format("{}{}_", prefix, variable);
+    for (const auto& [name, text] : environment) {
+      if (name.starts_with(start)) rests.push_back(name.substr(start.size()));
+    }
+  }
+  return rests;
+}
+
+}  // namespace adstate::config::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "cache/node_state.h"
+#include "cache/settings.h"
+#include "http/exchange.h"
+
+namespace adstate::cache {
+
+// The cache as it runs on one loop.
+class LoopCache {
+ public:
+  using OpenStore = std::function<std::unique_ptr<store::Store>(const Application&)>;
+
+  LoopCache(net::Loop& loop, NodeState& node, const Settings& settings, const OpenStore& open_store);
+  ~LoopCache();
+
+  http::Service& public_service();
+  http::Service& admin_service();
+
+  // Stores stay as they were started: a new application or store waits for a restart, with a warning.
+  void reload(Settings newer);
+  // After the last request: sends the queued copies, and closes the stores.
+  Task<> close(Deadline deadline);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace adstate::cache

@@ -1,0 +1,133 @@
+#include "cache/service.h"
+
+#include "base/log.h"
+#include "cache/cors.h"
+#include "cache/routes.h"
+
+namespace adstate::cache {
+namespace {
+
+enum class Route { kCache, kStorage, kStorageRead, kStatus, kVersion, kIndex, kHealth, kUnknown };
+
+Route find_route(std::string_view path, const Settings& settings) {
+  constexpr std::string_view kReadSuffix = "/read";
+  const auto is_in = [&path](const std::vector<std::string>& paths) {
+    return std::ranges::find(paths, path) != paths.end();
+  };
+  if (path == "/") return Route::kIndex;
+  if (path.ends_with('/')) path.remove_suffix(1);
+  if (is_in(settings.cache_paths)) return Route::kCache;
+  if (is_in(settings.storage_paths)) return Route::kStorage;
+  if (path == "/status") return Route::kStatus;
+  if (path == "/version") return Route::kVersion;
+  if (path == "/health" && settings.is_java()) return Route::kHealth;
+  if (!path.ends_with(kReadSuffix)) return Route::kUnknown;
+  path.remove_suffix(kReadSuffix.size());
+  return is_in(settings.storage_paths) ? Route::kStorageRead : Route::kUnknown;
+}
+
+// Only the origin: the rest of a page's address can identify its reader.
+void sample_referer(const Call& call) {
+  const double rate = call.settings().referer_sampling_rate;
+  if (rate == 0 || static_cast<double>(crypto::random_u64()) / 0x1p64 > rate) return;
+  if (const Fallible<http::Url> url = http::Url::parse(call.request().headers.value("referer"))) {
+    log::info("{} request Referer header: {}://{}", call.request().method, url->secure ? "https" : "http",
+              excerpt(url->authority));
+  }
+}
+
+Refusal unreadable_body(http::Error error, std::size_t max_bytes) {
+  if (error != http::Error::kBodyTooLarge) {
+    return {http::status_for(error), fmt::format("The body could not be read: {}.", http::describe(error))};
+  }
+  return {.status = 413,
+          .message = fmt::format("The body is larger than {} bytes.", max_bytes),
+          .too_large = true};
+}
+
+Task<> refuse_route(Call& call, Route route) {
+  if (call.settings().is_java()) return call.refuse({404, "Resource Not Found - Bad URL."});
+  if (route == Route::kUnknown) return call.refuse({404, "404 page not found"});
+  std::string_view methods = route == Route::kStorageRead ? "OPTIONS, POST" : "GET, OPTIONS";
+  if (route == Route::kCache || route == Route::kStorage) {
+    methods = call.settings().callers.empty() ? "GET, OPTIONS, POST" : "DELETE, GET, OPTIONS, POST";
+  }
+  call.exchange.add_header("Allow", methods);
+  if (call.request().method == "OPTIONS") return call.exchange.respond(200);
+  return call.refuse({405, "Method Not Allowed"});
+}
+
+Task<> dispatch_get(Call& call, Route route) {
+  const Settings& settings = call.settings();
+  switch (route) {
+    case Route::kCache:
+      return get_cache(call);
+    case Route::kStorage:
+      return get_storage(call);
+    case Route::kStatus:
+      if (settings.status_response.empty()) return call.exchange.respond(204);
+      return call.send(200, http::kPlainText, settings.status_response);
+    case Route::kVersion:
+      return call.send(200, http::kPlainText, settings.version_response);
+    case Route::kIndex:
+      return call.send(200, http::kPlainText, settings.index_response);
+    case Route::kHealth:
+      return call.send(200, http::kJson, R"({"status":"UP","components":{"ping":{"status":"UP"}}})");
+    default:
+      return refuse_route(call, route);
+  }
+}
+
+Task<> dispatch(Call& call, Route route, const Body& body) {
+  const std::string_view method = call.request().method;
+  if (method == "GET") return dispatch_get(call, route);
+  if (method == "POST") {
+    if (route == Route::kCache) return post_cache(call, body);
+    if (route == Route::kStorage) return post_storage(call, body);
+    if (route == Route::kStorageRead) return read_many(call, body);
+  } else if (method == "DELETE") {
+    if (route == Route::kCache) return delete_cache(call);
+    if (route == Route::kStorage) return delete_storage(call);
+  }
+  return refuse_route(call, route);
+}
+
+}  // namespace
+
+Task<> Service::handle(http::Exchange& exchange) {
+  if (!is_admin_) {
+    if (is_preflight(exchange.request())) co_return co_await answer_preflight(exchange);
+    allow_origin(exchange);
+  }
+  const std::shared_ptr<Generation> generation = current_;
+  const Settings& settings = generation->settings;
+  const Route route = find_route(exchange.request().path, settings);
+  const bool is_storage = route == Route::kStorage || route == Route::kStorageRead;
+  if (is_storage) exchange.add_header_lines(kNoStoreLine);
+  if (settings.is_java()) exchange.add_header_lines("Vary: Accept-Encoding\r\n");
+  if (settings.is_java() && route == Route::kCache) exchange.add_header_lines("Cache-Control: no-cache\r\n");
+  Call call(exchange, *generation, is_admin_, is_storage);
+
+  // A stranger is limited before its body is read. A proof may cover the body, and so has to wait for it.
+  const bool offers_proof = call.offers_proof();
+  Refusable<> admitted = offers_proof ? Refusable<>() : call.spend_request();
+  Body body;
+  if (admitted && exchange.request().method == "POST" && (is_storage || route == Route::kCache)) {
+    const http::Result<std::string_view> read = co_await exchange.read_body(settings.max_body_bytes);
+    body = read ? Body(*read) : tl::unexpected(unreadable_body(read.error(), settings.max_body_bytes));
+  }
+  if (offers_proof) {
+    call.identify(body.value_or(""));
+    admitted = call.spend_request();
+  }
+  if (!admitted) co_return co_await call.refuse(admitted.error());
+  if (route == Route::kCache) sample_referer(call);
+  co_await dispatch(call, route, body);
+}
+
+Task<> Service::shed(http::Exchange& exchange) {
+  if (!is_admin_) allow_origin(exchange);
+  return http::Service::shed(exchange);
+}
+
+}  // namespace adstate::cache

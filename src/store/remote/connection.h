@@ -12,6 +12,7 @@ namespace adstate::store::remote {
 struct ConnectionOptions {
   std::string store_name;  // For the log.
   std::optional<net::TlsContext> tls;
+  std::string tls_name;          // What the certificate must name. Empty: the host.
   Millis connect_timeout{2000};  // With TLS and the greeting.
   Millis stall_timeout{2000};    // A server that owes a reply and sends nothing for this long is down.
   // Past either, a call is kOverloaded. The bytes are those not yet sent.

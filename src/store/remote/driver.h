@@ -33,6 +33,7 @@ struct Driver {
   KeyRule keys;
   bool has_java_format = false;  // Go's cache has every backend; Java's only some.
   std::optional<net::TlsContext> tls;
+  std::string tls_name;
   // Called on each loop, once for each keyspace. Never waits for the network.
   std::function<std::unique_ptr<RawStore>(const Opening&)> open;
 };

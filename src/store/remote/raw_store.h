@@ -13,7 +13,7 @@ struct RawWrite {
   // IfVersion comes only in the native format, and only to a conditional backend. It holds if
   // native_version(stored bytes) is that version; a backend may instead keep `version` beside the bytes.
   Condition condition;
-  Version version = 0;  // Of these bytes: random, and not 0. 0 in the other formats.
+  Version version = 0;  // Of these bytes: random, and not 0. 0 where there is no IfVersion.
   bool generated_key = false;
 };
 
@@ -31,7 +31,7 @@ struct RawPage {
 };
 
 // All that a network backend implements: bytes under keys, for one keyspace on one loop. The layer above it
-// adds the stored format, key prefixes and hashing, versions, exact expiry and the order within a batch.
+// adds the stored format, key prefixes and hashing, versions and exact expiry.
 // Keys meet the backend's KeyRule. Views outlive the co_await, and every call returns by its deadline.
 class RawStore {
  public:

@@ -1,0 +1,1 @@
+adstate_library(store_remote PUBLIC store config crypto PACKAGES libzstd snappy simdjson)

@@ -1,0 +1,162 @@
+#include <algorithm>
+#include <boost/container_hash/hash.hpp>
+#include <set>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "crypto/random.h"
+#include "store/redis/router.h"
+#include "store/redis/slots.h"
+#include "store/remote/chore.h"
+#include "store/remote/pool.h"
+
+namespace adstate::store::redis {
+namespace {
+
+// While nothing is wrong. MOVED keeps the map right in between.
+constexpr Millis kQuietMapPeriod{5000};
+// As a slot changes hands, two nodes can each name the other for a moment.
+constexpr int kMaxRedirections = 12;
+constexpr int kRedirectionsWithoutPause = 2;
+constexpr Millis kRedirectionPause{5};
+
+class ClusterRouter : public Router {
+ public:
+  explicit ClusterRouter(const Route& route)
+      : loop_(route.loop),
+        seeds_(route.hosts),
+        options_(route.options),
+        pool_(route.loop, route.session, route.options),
+        watch_(route.loop, kTopologyPeriod, [this] { return refresh(); }) {}
+
+  Task<Result<std::string>> send(std::string_view key, std::string_view request, Deadline deadline) override {
+    if (!watch_.has_run()) co_await watch_.first_run(deadline);
+    const std::uint16_t slot = slot_of(key);
+    std::shared_ptr<remote::Connection> node = nodes_[owners_[slot]];
+    std::string asking;  // ASKING and the request, after an ASK.
+    for (int redirections = 0; node && redirections <= kMaxRedirections; ++redirections) {
+      if (redirections > kRedirectionsWithoutPause) {
+        co_await loop_.sleep_until(std::min(deadline, deadline_in(kRedirectionPause)));
+      }
+      Result<std::string> frame =
+          co_await (asking.empty() ? node->call(request, deadline) : node->call(asking, deadline, 1));
+      if (frame && !frame->starts_with('-')) co_return frame;
+      doubted_ = true;
+      const auto redirection =
+          frame ? read_redirection(parse_reply(*frame), node->server().host) : std::nullopt;
+      if (!redirection) co_return frame;
+      node = pool_.at(redirection->server);
+      if (redirection->lasting) owners_[slot] = number_of(node);
+      asking = redirection->lasting ? "" : command({"ASKING"}).append(request);
+    }
+    doubted_ = true;
+    co_return tl::unexpected(Error::kUnavailable);
+  }
+
+  Task<Primaries> primaries(Deadline deadline) override {
+    co_await watch_.first_run(deadline);
+    Primaries all{.layout = layout_};
+    for (const net::HostPort& server : primaries_) all.connections.push_back(pool_.at(server));
+    co_return all;
+  }
+
+  bool healthy() const override {
+    const auto is_up = [this](const net::HostPort& server) { return pool_.connections().at(server)->up(); };
+    return !primaries_.empty() && std::all_of(primaries_.begin(), primaries_.end(), is_up);
+  }
+
+  std::uint64_t failovers() const override { return pool_.reconnects() + lost_primaries_; }
+
+  Task<> close() override {
+    closing_ = true;
+    co_await watch_.close();
+    primaries_.clear();
+    co_await pool_.close();
+  }
+
+ private:
+  std::uint16_t number_of(const std::shared_ptr<remote::Connection>& node) {
+    const auto number =
+        static_cast<std::size_t>(std::find(nodes_.begin(), nodes_.end(), node) - nodes_.begin());
+    if (number == nodes_.size()) nodes_.push_back(node);
+    return static_cast<std::uint16_t>(number);
+  }
+
+  // Those that are up come first, from a random one, so that a fleet's questions are spread.
+  std::vector<net::HostPort> informants() const {
+    std::vector<net::HostPort> order;
+    for (const auto& [server, node] : pool_.connections()) {
+      if (node->up()) order.push_back(server);
+    }
+    if (!order.empty()) std::swap(order.front(), order[crypto::random_u64() % order.size()]);
+    order.insert(order.end(), seeds_.begin(), seeds_.end());
+    order.insert(order.end(), replicas_.begin(), replicas_.end());
+    return order;
+  }
+
+  Task<> refresh() {
+    if (!std::exchange(doubted_, false) && healthy() && steady_now() < read_at_ + kQuietMapPeriod) co_return;
+    const std::string question = command({"CLUSTER", "SLOTS"});
+    for (const net::HostPort& server : informants()) {
+      if (closing_) co_return;
+      const auto node = pool_.at(server);
+      const Result<std::string> frame = co_await node->call(question, topology_deadline(*node, options_));
+      if (!frame) continue;
+      std::vector<SlotRange> ranges = read_slot_ranges(parse_reply(*frame), server.host);
+      if (!ranges.empty()) co_return adopt(std::move(ranges));
+      log::warn(
+          "store {}: {} gave no map of slots: it must be in a cluster, and the user needs +cluster|slots",
+          options_.store_name, server.text());
+    }
+  }
+
+  void adopt(std::vector<SlotRange> ranges) {
+    std::sort(ranges.begin(), ranges.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+    const std::set<net::HostPort> former = std::exchange(primaries_, {});
+    replicas_.clear();
+    nodes_.resize(1);
+    owners_.fill(0);
+    layout_ = 0;
+    for (const SlotRange& range : ranges) {
+      std::fill(&owners_[range.first], &owners_[range.last] + 1, number_of(pool_.at(range.primary)));
+      primaries_.insert(range.primary);
+      replicas_.insert(range.replicas.begin(), range.replicas.end());
+      boost::hash_combine(layout_, range.first);
+      boost::hash_combine(layout_, range.primary.text());
+    }
+    for (const net::HostPort& server : former) {
+      if (primaries_.contains(server)) continue;
+      ++lost_primaries_;
+      log::warn("store {}: {} is no longer a primary", options_.store_name, server.text());
+    }
+    // A node that is taking its first slot is in no map, but ASK sends calls there.
+    std::vector<net::HostPort> wanted(primaries_.begin(), primaries_.end());
+    for (const auto& [server, node] : pool_.connections()) {
+      if (node->pending_calls() > 0) wanted.push_back(server);
+    }
+    pool_.keep_only(wanted);
+    read_at_ = steady_now();
+  }
+
+  net::Loop& loop_;
+  std::vector<net::HostPort> seeds_;
+  remote::ConnectionOptions options_;
+  remote::Pool pool_;
+
+  std::array<std::uint16_t, kSlots> owners_{};                       // Places in nodes_.
+  std::vector<std::shared_ptr<remote::Connection>> nodes_{nullptr};  // The first stands for no owner.
+  std::set<net::HostPort> primaries_;
+  std::set<net::HostPort> replicas_;
+  std::size_t layout_ = 0;
+  SteadyTime read_at_;
+  bool doubted_ = false;
+  bool closing_ = false;
+  std::uint64_t lost_primaries_ = 0;
+  remote::Chore watch_;
+};
+
+}  // namespace
+
+std::unique_ptr<Router> route_by_slots(const Route& route) { return std::make_unique<ClusterRouter>(route); }
+
+}  // namespace adstate::store::redis

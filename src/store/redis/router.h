@@ -1,0 +1,49 @@
+#pragma once
+
+#include "store/redis/session.h"
+#include "store/remote/connection.h"
+
+namespace adstate::store::redis {
+
+// The servers that take writes, in an order on which every node agrees.
+struct Primaries {
+  std::vector<std::shared_ptr<remote::Connection>> connections;
+  std::uint64_t layout = 0;  // Changes when any key has moved to another server.
+};
+
+// Knows which server has a key. One loop only.
+class Router {
+ public:
+  virtual ~Router() = default;
+
+  // The frame of the reply from the key's server. It may be an error, but never a redirection.
+  virtual Task<Result<std::string>> send(std::string_view key, std::string_view request,
+                                         Deadline deadline) = 0;
+  // None, if they are not known by the deadline.
+  virtual Task<Primaries> primaries(Deadline deadline) = 0;
+  virtual bool healthy() const = 0;
+  virtual std::uint64_t failovers() const = 0;
+  virtual Task<> close() = 0;
+};
+
+// How often a router may ask where the primaries are. It bounds what finding a new one adds to an outage.
+inline constexpr Millis kTopologyPeriod{250};
+
+// A server that is up has less time to say where the primaries are: another can be asked instead.
+inline Deadline topology_deadline(const remote::Connection& asked, const remote::ConnectionOptions& options) {
+  return deadline_in(asked.up() ? options.stall_timeout / 4 : options.connect_timeout);
+}
+
+struct Route {
+  net::Loop& loop;
+  std::vector<net::HostPort> hosts;  // The server, the Sentinels, or some nodes of the cluster.
+  Session& session;                  // Outlives the router.
+  remote::ConnectionOptions options;
+};
+
+std::unique_ptr<Router> route_to_one(const Route& route);
+std::unique_ptr<Router> route_by_sentinels(const Route& route, std::string primary_name,
+                                           Credentials sentinels);
+std::unique_ptr<Router> route_by_slots(const Route& route);
+
+}  // namespace adstate::store::redis

@@ -1,0 +1,2 @@
+adstate_test(store_memcached LINK store_memcached store_contract)
+adstate_fuzzer(memcached_reply LINK store_memcached)

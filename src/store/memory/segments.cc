@@ -1,0 +1,142 @@
+#include "store/memory/segments.h"
+
+#include <bit>
+
+namespace adstate::store::memory {
+namespace {
+
+// A segment is what one step of expiry or eviction walks while the shard is locked.
+constexpr std::size_t kFullSegmentBytes = 64 * 1024;
+// In a small shard, neither one segment nor the part-filled blocks of open ones may be more than this share.
+constexpr std::size_t kSmallShardParts = 16;
+
+// A window is at most an eighth of the TTL wide, which bounds how long an expired record holds its memory.
+WallTime window_end(WallTime expires_at, WallTime now) {
+  const auto eighth =
+      static_cast<std::uint64_t>(std::max<std::int64_t>((expires_at - now).count() / 8, 1024));
+  return WallTime(Millis(unix_millis(expires_at) | static_cast<std::int64_t>(std::bit_floor(eighth) - 1)));
+}
+
+std::size_t room_in_last_block(const Segment& segment) {
+  return blocks_for(segment.bytes) * kBlockBytes - segment.bytes;
+}
+
+}  // namespace
+
+Segments::Segments(Arena& arena)
+    : arena_(arena),
+      full_bytes_(std::min(kFullSegmentBytes, arena.blocks() * kBlockBytes / kSmallShardParts)),
+      max_windows_(std::max<std::size_t>(2, arena.blocks() / kSmallShardParts)) {}
+
+Segments::Id Segments::choose(std::size_t bytes, WallTime expires_at, WallTime now) {
+  const WallTime window = window_end(expires_at, now);
+  auto open = open_.lower_bound(window);
+  if (open == open_.end() || open->first != window) {
+    if (open_.size() < max_windows_) {
+      open = open_.emplace_hint(open, window, start(window));
+    } else if (open == open_.end()) {
+      --open;
+    }
+  }
+  if (const Segment& current = segments_[open->second];
+      current.bytes >= full_bytes_ && bytes > room_in_last_block(current)) {
+    open->second = start(open->first);
+  }
+  Segment& segment = segments_[open->second];
+  segment.expires_at = std::max(segment.expires_at, expires_at);
+  segment.last_write = ++writes_;
+  return open->second;
+}
+
+Segments::Id Segments::start(WallTime window) {
+  if (unused_.empty()) {
+    unused_.push_back(static_cast<Id>(segments_.size()));
+    segments_.emplace_back();
+  }
+  const Id id = unused_.back();
+  unused_.pop_back();
+  segments_[id].window = window;
+  return id;
+}
+
+Place Segments::append(Id id, std::string_view bytes) {
+  Segment& segment = segments_[id];
+  std::optional<Place> place;
+  while (!bytes.empty()) {
+    const std::uint32_t offset = segment.bytes % kBlockBytes;
+    if (offset == 0) {
+      const Block block = arena_.take();
+      arena_.link(block).owner = id;
+      (segment.bytes == 0 ? segment.first : arena_.link(segment.last).next) = block;
+      segment.last = block;
+    }
+    if (!place) place = segment.last * kBlockBytes + offset;
+    const std::size_t size = bytes.copy(arena_.data(segment.last) + offset, kBlockBytes - offset);
+    bytes.remove_prefix(size);
+    segment.bytes += size;
+    segment.live_bytes += size;
+  }
+  return place.value_or(0);
+}
+
+void Segments::discount(Place place, std::size_t bytes) {
+  const Id id = arena_.link(place / kBlockBytes).owner;
+  segments_[id].live_bytes -= bytes;
+  if (segments_[id].live_bytes == 0) release(id);
+}
+
+void Segments::release(Id id) {
+  const Segment segment = std::exchange(segments_[id], {});
+  Block block = segment.first;
+  for (std::size_t left = blocks_for(segment.bytes); left > 0; --left) {
+    arena_.give_back(std::exchange(block, arena_.link(block).next));
+  }
+  if (const auto open = open_.find(segment.window); open != open_.end() && open->second == id)
+    open_.erase(open);
+  unused_.push_back(id);
+}
+
+std::optional<Segments::Id> Segments::any_expired(WallTime now) const {
+  for (Id id = 0; id < segments_.size(); ++id) {
+    if (segments_[id].bytes > 0 && segments_[id].expires_at <= now) return id;
+  }
+  return std::nullopt;
+}
+
+std::optional<Segments::Id> Segments::most_wasteful(std::uint32_t parts) const {
+  std::optional<Id> worst;
+  std::uint64_t worst_dead = 1;
+  std::uint64_t worst_bytes = parts;
+  for (Id id = 0; id < segments_.size(); ++id) {
+    const Segment& segment = segments_[id];
+    const std::uint64_t dead = segment.bytes - segment.live_bytes;
+    if (dead == 0 || dead * worst_bytes < worst_dead * segment.bytes) continue;
+    worst = id;
+    worst_dead = dead;
+    worst_bytes = segment.bytes;
+  }
+  return worst;
+}
+
+std::optional<Segments::Id> Segments::oldest() const {
+  std::optional<Id> oldest;
+  std::uint64_t earliest = UINT64_MAX;
+  for (Id id = 0; id < segments_.size(); ++id) {
+    if (segments_[id].bytes == 0 || segments_[id].last_write >= earliest) continue;
+    oldest = id;
+    earliest = segments_[id].last_write;
+  }
+  return oldest;
+}
+
+std::vector<Segments::Id> Segments::oldest_first() const {
+  std::vector<Id> ids;
+  for (Id id = 0; id < segments_.size(); ++id) {
+    if (segments_[id].bytes > 0) ids.push_back(id);
+  }
+  std::sort(ids.begin(), ids.end(),
+            [&](Id a, Id b) { return segments_[a].last_write < segments_[b].last_write; });
+  return ids;
+}
+
+}  // namespace adstate::store::memory

@@ -1,0 +1,254 @@
+#include "store/memory/shard.h"
+
+#include "base/bytes.h"
+#include "base/check.h"
+#include "crypto/random.h"
+
+namespace adstate::store::memory {
+namespace {
+
+// For the segment table and the index's directory, were every block a segment and each table twice its need.
+constexpr std::size_t kHeapBytesPerBlock = 2 * (sizeof(Segment) + sizeof(Segments::Id));
+constexpr std::size_t kCostOfBlock =
+    kBlockBytes + sizeof(Arena::Link) + sizeof(Departures::Row) + kHeapBytesPerBlock;
+
+// A full shard copies up to seven live bytes to win back a dead one before it evicts anything. One with room
+// bothers only when that is cheap.
+constexpr std::uint32_t kWastePartsWhenFull = 8;
+constexpr std::uint32_t kWastePartsWhenIdle = 2;
+
+using KeyBuffer = std::array<char, kMaxKeyBytes>;
+
+std::string_view read_header_and_key(Cursor& cursor, Header& header, KeyBuffer& key) {
+  cursor.read(&header, sizeof header);
+  cursor.read(key.data(), header.key_bytes);
+  return {key.data(), header.key_bytes};
+}
+
+void read_value(Cursor cursor, const Header& header, std::string& out) {
+  out.resize(header.stored_bytes);
+  cursor.read(out.data(), out.size());
+}
+
+}  // namespace
+
+Shard::Shard(std::span<char> memory) : Shard(memory, memory.size() / kCostOfBlock) {}
+
+Shard::Shard(std::span<char> memory, std::size_t blocks)
+    : arena_(memory.data(), blocks),
+      index_(arena_),
+      segments_(arena_),
+      departures_({reinterpret_cast<Departures::Row*>(&memory[blocks * (kBlockBytes + sizeof(Arena::Link))]),
+                   blocks}),
+      codecs_(1),
+      // Nothing is remembered across a crash, so only a random start keeps versions from coming round again.
+      last_version_(crypto::random_u64() / 2) {}
+
+std::optional<Shard::Located> Shard::locate(const Key& key) const {
+  Located located{.slot = nullptr, .header = {}, .value = Cursor(arena_, 0)};
+  located.slot = index_.find(key.tag(), [&](Place place) {
+    KeyBuffer buffer;
+    located.value = Cursor(arena_, place);
+    return read_header_and_key(located.value, located.header, buffer) == key.bytes() &&
+           located.header.key_packed == key.packed();
+  });
+  if (located.slot == nullptr) return std::nullopt;
+  return located;
+}
+
+// A record is live if the index points at it.
+void Shard::for_each_live(Segments::Id id, auto visit) const {
+  Cursor cursor(arena_, segments_[id].first * kBlockBytes);
+  for (std::size_t left = segments_[id].bytes; left > 0;) {
+    const Place place = cursor.place();
+    Header header{};
+    KeyBuffer buffer;
+    const std::string_view key_bytes = read_header_and_key(cursor, header, buffer);
+    const Key key(key_bytes, header.key_packed);
+    if (Index::Slot* slot = index_.find({key.tag(), place})) visit(key, Located{slot, header, cursor});
+    cursor.skip(header.stored_bytes);
+    left -= header.record_bytes();
+  }
+}
+
+tl::expected<Shard::Found, Miss> Shard::get(const Key& key, WallTime now, std::string& stored) const {
+  const std::lock_guard lock(mutex_);
+  const std::optional<Located> located = locate(key);
+  if (!located) return tl::unexpected(departures_.reason(key.hash()));
+  if (located->header.expires_at() <= now) return tl::unexpected(Miss::kExpired);
+  read_value(located->value, located->header, stored);
+  return Found{located->header, codecs_[located->header.codec].codec};
+}
+
+Result<Written> Shard::put(const Record& record, const Condition& condition, WallTime now) {
+  const std::size_t blocks = blocks_for(sizeof(Header) + record.key.bytes().size() + record.stored.size());
+  if (blocks > arena_.blocks() / 2) return tl::unexpected(Error::kTooLarge);
+
+  const std::lock_guard lock(mutex_);
+  const std::optional<Located> old = locate(record.key);
+  const bool present = old && old->header.expires_at() > now;
+  if (present && std::holds_alternative<IfAbsent>(condition)) return Written{};
+  if (const auto* wanted = std::get_if<IfVersion>(&condition)) {
+    if (!present || old->header.version != wanted->version) return Written{};
+  }
+  if (old) remove(*old);
+
+  const Version version = record.version != 0 ? record.version : ++last_version_;
+  if (record.expires_at <= now) {
+    departures_.note(record.key.hash(), Miss::kExpired);
+    return Written{.stored = true, .version = version};
+  }
+  while (arena_.free_blocks() <= blocks) {  // The index may need one too.
+    if (!free_garbage(kWastePartsWhenFull, now)) drop(segments_.oldest().value(), now);
+  }
+  append(record, version, now);
+  return Written{.stored = true, .version = version};
+}
+
+Erased Shard::erase(const Key& key, std::optional<Version> if_version, WallTime now) {
+  const std::lock_guard lock(mutex_);
+  const std::optional<Located> located = locate(key);
+  if (!located || located->header.expires_at() <= now) return Erased::kAbsent;
+  if (if_version && *if_version != located->header.version) return Erased::kConditionFailed;
+  remove(*located);
+  // An earlier life of the key must not explain this miss.
+  if (departures_.reason(key.hash()) != Miss::kUnknown) departures_.note(key.hash(), Miss::kUnknown);
+  return Erased::kErased;
+}
+
+std::uint8_t Shard::hold(const std::shared_ptr<const Codec>& codec) {
+  auto use =
+      std::find_if(codecs_.begin(), codecs_.end(), [&](const CodecUse& held) { return held.codec == codec; });
+  if (use == codecs_.end()) {
+    use = std::find_if(codecs_.begin() + 1, codecs_.end(),
+                       [](const CodecUse& held) { return held.records == 0; });
+    if (use == codecs_.end()) use = codecs_.emplace(use);
+    check(codecs_.size() <= UINT8_MAX, "a shard holds too many codecs");
+    use->codec = codec;
+  }
+  ++use->records;
+  return static_cast<std::uint8_t>(use - codecs_.begin());
+}
+
+void Shard::append(const Record& record, Version version, WallTime now) {
+  const Header header{.version = version,
+                      .expires_millis = static_cast<std::uint64_t>(
+                          std::min(unix_millis(record.expires_at), Header::kLatestMillis)),
+                      .key_bytes = record.key.bytes().size(),
+                      .key_packed = record.key.packed(),
+                      .kind = static_cast<std::uint64_t>(record.kind),
+                      .written_seconds = static_cast<std::uint32_t>(unix_seconds(record.written_at)),
+                      .stored_bytes = static_cast<std::uint32_t>(record.stored.size()),
+                      .codec = hold(record.codec),
+                      .value_bytes = static_cast<std::uint32_t>(record.value_bytes)};
+  const Segments::Id id = segments_.choose(header.record_bytes(), header.expires_at(), now);
+  const Place place = segments_.append(id, {reinterpret_cast<const char*>(&header), sizeof header});
+  segments_.append(id, record.key.bytes());
+  segments_.append(id, record.stored);
+  index_.insert({record.key.tag(), place});
+  ++stats_.entries;
+  stats_.value_bytes += record.value_bytes;
+}
+
+// Leaves the record's bytes to its segment.
+void Shard::unlist(const Located& located) {
+  index_.erase(located.slot);
+  CodecUse& use = codecs_[located.header.codec];
+  if (--use.records == 0) use.codec.reset();
+  --stats_.entries;
+  stats_.value_bytes -= located.header.value_bytes;
+}
+
+void Shard::remove(const Located& located) {
+  segments_.discount(located.slot->place, located.header.record_bytes());
+  unlist(located);
+}
+
+void Shard::send_off(const Key& key, const Located& located, WallTime now) {
+  const bool expired = located.header.expires_at() <= now;
+  departures_.note(key.hash(), expired ? Miss::kExpired : Miss::kEvicted);
+  ++(expired ? stats_.expirations : stats_.evictions);
+  unlist(located);
+}
+
+void Shard::drop(Segments::Id id, WallTime now) {
+  for_each_live(id, [&](const Key& key, const Located& located) { send_off(key, located, now); });
+  segments_.release(id);
+}
+
+// The live records wait on the heap, and all go to one segment, so that they need no more blocks than they
+// left.
+void Shard::compact(Segments::Id id, WallTime now) {
+  std::vector<std::pair<Index::Slot, std::size_t>> survivors;
+  std::string records(segments_[id].live_bytes, '\0');
+  std::size_t total_bytes = 0;
+  for_each_live(id, [&](const Key& key, const Located& located) {
+    if (located.header.expires_at() <= now) return send_off(key, located, now);
+    const std::size_t bytes = located.header.record_bytes();
+    Cursor(arena_, located.slot->place).read(&records[total_bytes], bytes);
+    total_bytes += bytes;
+    survivors.emplace_back(*located.slot, bytes);
+  });
+  const WallTime expires_at = segments_[id].expires_at;
+  segments_.release(id);
+  if (survivors.empty()) return;
+
+  const Segments::Id destination = segments_.choose(total_bytes, expires_at, now);
+  ByteReader reader(records);
+  for (const auto& [slot, bytes] : survivors) {
+    index_.find(slot)->place = segments_.append(destination, reader.bytes(bytes));
+  }
+}
+
+bool Shard::free_garbage(std::uint32_t waste_parts, WallTime now) {
+  if (const auto expired = segments_.any_expired(now)) {
+    drop(*expired, now);
+    return true;
+  }
+  const auto wasteful = segments_.most_wasteful(waste_parts);
+  if (wasteful) compact(*wasteful, now);
+  return wasteful.has_value();
+}
+
+void Shard::start_tidying() {
+  const std::lock_guard lock(mutex_);
+  arena_.note_surplus();
+}
+
+bool Shard::tidy(WallTime now) {
+  const std::lock_guard lock(mutex_);
+  return free_garbage(kWastePartsWhenIdle, now) || arena_.release_surplus();
+}
+
+void Shard::add_to(Stats& stats) const {
+  const std::lock_guard lock(mutex_);
+  stats.bytes += (arena_.blocks() - arena_.free_blocks()) * kBlockBytes;
+  stats.value_bytes += stats_.value_bytes;
+  stats.entries += stats_.entries;
+  stats.evictions += stats_.evictions;
+  stats.expirations += stats_.expirations;
+}
+
+std::vector<Segments::Id> Shard::segments_oldest_first() const {
+  const std::lock_guard lock(mutex_);
+  return segments_.oldest_first();
+}
+
+void Shard::read_segment(Segments::Id id, const std::function<void(const Record&)>& take) const {
+  const std::lock_guard lock(mutex_);
+  std::string stored;
+  for_each_live(id, [&](const Key& key, const Located& located) {
+    const Header& header = located.header;
+    read_value(located.value, header, stored);
+    take({.key = key,
+          .stored = stored,
+          .codec = codecs_[header.codec].codec,
+          .value_bytes = header.value_bytes,
+          .kind = static_cast<Kind>(header.kind),
+          .written_at = header.written_at(),
+          .expires_at = header.expires_at(),
+          .version = header.version});
+  });
+}
+
+}  // namespace adstate::store::memory

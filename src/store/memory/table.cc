@@ -1,0 +1,62 @@
+#include "store/memory/table.h"
+
+#include <thread>
+
+#include "store/memory/table_store.h"
+
+namespace adstate::store::memory {
+namespace {
+
+// A shard has room for the largest value, and few enough segments to look through at each eviction.
+constexpr std::uint64_t kMinShardBytes = 36 << 20;
+constexpr std::uint64_t kMaxShardBytes = 256 << 20;
+constexpr std::uint64_t kEnoughShards = 64;
+
+bool learns(std::uint64_t quota_bytes, Compression compression) {
+  return compression != Compression::kNone && quota_bytes >= kMinQuotaForLearning;
+}
+
+}  // namespace
+
+Table::Table(std::string keyspace, std::uint64_t quota_bytes, Mapping memory, Compression compression)
+    : keyspace_(std::move(keyspace)),
+      quota_bytes_(quota_bytes),
+      memory_(std::move(memory)),
+      learner_(compression, learns(quota_bytes, compression)) {
+  const std::uint64_t bytes = quota_bytes - (learns(quota_bytes, compression) ? kLearningBytes : 0);
+  const std::uint64_t count =
+      std::max(std::clamp<std::uint64_t>(bytes / kMinShardBytes, 1, kEnoughShards), bytes / kMaxShardBytes);
+  const std::uint64_t shard_bytes = bytes / count / kBlockBytes * kBlockBytes;
+  for (std::uint64_t i = 0; i < count; ++i)
+    shards_.emplace_back(std::span(memory_.get() + i * shard_bytes, shard_bytes));
+}
+
+Fallible<std::unique_ptr<Table>> Table::create(std::string keyspace, std::uint64_t quota_bytes,
+                                               Compression compression) {
+  return map_memory(quota_bytes).map([&](Mapping memory) {
+    return std::make_unique<Table>(std::move(keyspace), quota_bytes, std::move(memory), compression);
+  });
+}
+
+std::unique_ptr<Store> Table::open(const Clock& clock) { return std::make_unique<TableStore>(*this, clock); }
+
+Stats Table::stats() const {
+  Stats stats;
+  for (const Shard& shard : shards_) shard.add_to(stats);
+  return stats;
+}
+
+void Table::tidy(WallTime now) {
+  std::vector<Shard*> untidy;
+  for (Shard& shard : shards_) {
+    shard.start_tidying();
+    untidy.push_back(&shard);
+  }
+  // The shards take turns, and there is a gap after each round, in which a loop that waits can take the lock.
+  while (!untidy.empty()) {
+    std::erase_if(untidy, [&](Shard* shard) { return !shard->tidy(now); });
+    std::this_thread::sleep_for(std::chrono::microseconds(20));
+  }
+}
+
+}  // namespace adstate::store::memory

@@ -1,0 +1,79 @@
+#include "store/memory/table_store.h"
+
+namespace adstate::store::memory {
+namespace {
+
+constexpr std::size_t kMaxKeptBufferBytes = 512 * 1024;
+
+void free_if_large(std::string& buffer) {
+  if (buffer.capacity() > kMaxKeptBufferBytes) std::string().swap(buffer);
+}
+
+}  // namespace
+
+Result<Lookup> TableStore::read(std::string_view key_text) {
+  const Key key(key_text);
+  const auto found = table_.shard_of(key).get(key, clock_.now(), read_buffer_);
+  if (!found) return Lookup{.miss = found.error()};
+  const Header& header = found->header;
+  std::optional<std::string> value =
+      found->codec ? found->codec->expand(read_buffer_, header.value_bytes) : std::exchange(read_buffer_, {});
+  free_if_large(read_buffer_);
+  if (!value) return tl::unexpected(Error::kCorrupt);
+  return Lookup{.entry = Entry{.value = std::move(*value),
+                               .kind = static_cast<Kind>(header.kind),
+                               .version = header.version,
+                               .expires_at = header.expires_at(),
+                               .written_at = header.written_at()}};
+}
+
+Result<Written> TableStore::apply(const Write& write, WallTime now) {
+  if (write.key.size() > kMaxKeyBytes || write.value.size() > kMaxValueBytes)
+    return tl::unexpected(Error::kTooLarge);
+  static const std::shared_ptr<const Codec> no_codec;
+  table_.learner().offer(write, now);
+  const Key key(write.key);
+
+  const std::lock_guard lock(seat_->mutex);
+  const std::shared_ptr<const Codec>& codec = table_.learner().codec_for(*seat_, write.expires_at - now);
+  const std::optional<std::string_view> compressed =
+      codec ? codec->compress(write.value, write_buffer_) : std::nullopt;
+  const Record record{.key = key,
+                      .stored = compressed.value_or(write.value),
+                      .codec = compressed ? codec : no_codec,
+                      .value_bytes = write.value.size(),
+                      .kind = write.kind,
+                      .written_at = now,
+                      .expires_at = write.expires_at};
+  const Result<Written> written = table_.shard_of(key).put(record, write.condition, now);
+  free_if_large(write_buffer_);
+  return written;
+}
+
+Task<Result<Lookup>> TableStore::get(std::string_view key, Deadline /*deadline*/) { co_return read(key); }
+
+Task<Result<Written>> TableStore::put(Write write, Deadline /*deadline*/) {
+  co_return apply(write, clock_.now());
+}
+
+Task<std::vector<Result<Written>>> TableStore::put_many(std::span<const Write> writes,
+                                                        Deadline /*deadline*/) {
+  const WallTime now = clock_.now();
+  std::vector<Result<Written>> results;
+  results.reserve(writes.size());
+  for (const Write& write : writes) results.push_back(apply(write, now));
+  co_return results;
+}
+
+Task<Result<Erased>> TableStore::erase(std::string_view key, std::optional<Version> if_version,
+                                       Deadline /*deadline*/) {
+  const Key stored_key(key);
+  co_return table_.shard_of(stored_key).erase(stored_key, if_version, clock_.now());
+}
+
+Task<Result<Page>> TableStore::list(std::string_view /*prefix*/, std::string_view /*cursor*/,
+                                    std::size_t /*limit*/, Deadline /*deadline*/) {
+  co_return tl::unexpected(Error::kUnsupported);
+}
+
+}  // namespace adstate::store::memory

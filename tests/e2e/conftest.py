@@ -3,6 +3,7 @@ import subprocess
 from contextlib import ExitStack
 
 import pytest
+from edge_setup import edge, start_edge  # noqa: F401
 from harness import Mock, Node, accepts, wait_until
 
 

@@ -1,0 +1,1 @@
+adstate_test(base CONCURRENT LINK crypto metrics access store)

@@ -1,0 +1,2 @@
+adstate_test(config LINK config)
+adstate_fuzzer(config LINK config)

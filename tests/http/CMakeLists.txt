@@ -1,0 +1,2 @@
+adstate_test(http CONCURRENT LINK http crypto)
+adstate_fuzzer(http_parser LINK http)

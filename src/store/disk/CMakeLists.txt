@@ -1,0 +1,1 @@
+adstate_library(store_disk PUBLIC store config PRIVATE crypto PACKAGES rocksdb)

@@ -1,0 +1,222 @@
+#include "store/disk/database.h"
+
+#include <fmt/core.h>
+#include <rocksdb/cache.h>
+#include <rocksdb/convenience.h>
+#include <rocksdb/filter_policy.h>
+#include <rocksdb/table.h>
+#include <sys/statvfs.h>
+
+#include <mutex>
+
+#include "store/disk/folder.h"
+#include "store/disk/format.h"
+
+namespace adstate::store::disk {
+namespace {
+
+class ExpiryFilter final : public rocksdb::CompactionFilter {
+ public:
+  explicit ExpiryFilter(const Clock& clock) : clock_(clock) {}
+  const char* Name() const override { return "adstate.expiry"; }
+  bool Filter(int /*level*/, const rocksdb::Slice& /*key*/, const rocksdb::Slice& record,
+              std::string* /*new_record*/, bool* /*changed*/) const override {
+    const std::optional<Trailer> trailer = read_trailer(record.ToStringView());
+    return trailer && trailer->expires_at <= clock_.now();
+  }
+
+ private:
+  const Clock& clock_;
+};
+
+// RocksDB's log names the keys at which compactions start and stop, and keys hold user IDs.
+class SilentLog final : public rocksdb::Logger {
+ public:
+  SilentLog() : Logger(rocksdb::InfoLogLevel::HEADER_LEVEL) {}
+  using Logger::Logv;
+  void Logv(const char* /*format*/, va_list /*arguments*/) override {}
+};
+
+rocksdb::Options options_for(const Settings& settings, const rocksdb::CompactionFilter& filter) {
+  constexpr double kFilterBitsPerKey = 10;  // A read of an absent key goes to disk once in a hundred.
+  rocksdb::BlockBasedTableOptions table;
+  table.block_cache = rocksdb::NewLRUCache(settings.cache_bytes);
+  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(kFilterBitsPerKey));
+  table.data_block_index_type = rocksdb::BlockBasedTableOptions::kDataBlockBinaryAndHash;
+  // What was just written is what will be read, so a flush keeps it in memory.
+  table.prepopulate_block_cache = rocksdb::BlockBasedTableOptions::PrepopulateBlockCache::kFlushOnly;
+  table.format_version = 5;  // Pinned, so that a newer RocksDB does not change our format.
+
+  rocksdb::Options options;
+  if (settings.env != nullptr) options.env = settings.env;
+  options.create_if_missing = true;
+  options.info_log = std::make_shared<SilentLog>();
+  options.stats_dump_period_sec = 0;
+  options.stats_persist_period_sec = 0;
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  options.compression = rocksdb::kLZ4Compression;
+  options.compaction_filter = &filter;
+  options.level_compaction_dynamic_level_bytes = true;
+  options.write_buffer_size = kWriteBufferBytes;
+  options.max_write_buffer_number = 3;
+  options.memtable_whole_key_filtering = true;
+  options.memtable_prefix_bloom_size_ratio = 0.02;
+  options.max_file_opening_threads = 1;
+  options.bytes_per_sync = kMebibyte;  // Or a large flush holds up the log's sync.
+  // Otherwise the last reader of an old file deletes it, and that reader may be an event loop.
+  options.avoid_unnecessary_blocking_io = true;
+  return options;
+}
+
+}  // namespace
+
+Error error_of(const rocksdb::Status& status) {
+  if (status.IsNoSpace()) return Error::kFull;
+  return status.IsCorruption() ? Error::kCorrupt : Error::kUnavailable;
+}
+
+Fallible<std::unique_ptr<Database>> Database::open(const std::string& folder, const Settings& settings,
+                                                   const Clock& clock) {
+  Fallible<Descriptor> lock = lock_folder(folder);
+  if (!lock) return failure(lock.error());
+  const Fallible<> ready = holds_store(folder) ? check_format(folder)
+                                               : replace_file(fmt::format("{}/{}", folder, kFormatFile),
+                                                              fmt::format("{}\n", kFormatVersion))
+                                                     .and_then([&] { return sync_parents(folder); });
+  if (!ready) return failure(ready.error());
+
+  auto database = std::make_unique<Database>(folder, std::move(*lock), settings, clock);
+  const rocksdb::Status status = database->open_for_writing();
+  if (status.ok() || (status.IsNoSpace() && database->open_for_reading().ok())) return database;
+  return failure(fmt::format("cannot open the disk store in {}: {}", folder, status.ToString()));
+}
+
+Database::Database(std::string folder, Descriptor lock, const Settings& settings, const Clock& clock)
+    : folder_(std::move(folder)),
+      lock_(std::move(lock)),
+      clock_(clock),
+      expiry_filter_(std::make_unique<ExpiryFilter>(clock)),
+      options_(options_for(settings, *expiry_filter_)) {}
+
+Result<Lookup> Database::lookup_of(const rocksdb::Status& status, std::string record) const {
+  if (status.ok()) return read_entry(std::move(record), clock_.now());
+  if (status.IsNotFound()) return Lookup{};
+  return tl::unexpected(error_of(status));
+}
+
+std::optional<Result<Lookup>> Database::get_from_memory(std::string_view key) const {
+  const std::shared_lock lock(replacing_, std::try_to_lock);
+  if (!lock) return std::nullopt;
+  rocksdb::ReadOptions options;
+  options.read_tier = rocksdb::kBlockCacheTier;
+  std::string record;
+  const rocksdb::Status status = rocks_->Get(options, key, &record);
+  if (status.IsIncomplete()) return std::nullopt;
+  return lookup_of(status, std::move(record));
+}
+
+Result<Lookup> Database::get(std::string_view key) const {
+  const std::shared_lock lock(replacing_);
+  std::string record;
+  const rocksdb::Status status = rocks_->Get({}, key, &record);
+  return lookup_of(status, std::move(record));
+}
+
+Result<Page> Database::list(std::string_view space, std::string_view prefix, std::string_view cursor,
+                            std::size_t limit) const {
+  const std::string wanted = std::string(space).append(prefix);
+  rocksdb::ReadOptions options;
+  options.fill_cache = false;  // An export must not push out what readers use.
+  const std::shared_lock lock(replacing_);
+  const std::unique_ptr<rocksdb::Iterator> records(rocks_->NewIterator(options));
+  const WallTime now = clock_.now();
+  Page page;
+  std::size_t seen = 0;
+  std::size_t bytes = 0;
+  for (records->Seek(std::string(space).append(std::max(prefix, cursor)));
+       records->Valid() && records->key().starts_with(wanted); records->Next(), ++seen) {
+    const std::string_view key = records->key().ToStringView().substr(space.size());
+    if (seen > 0 && (page.entries.size() >= limit || seen >= kMaxPageRecords || bytes >= kMaxPageBytes)) {
+      page.next_cursor = key;
+      break;
+    }
+    bytes += records->value().size();
+    Result<Lookup> found = read_entry(records->value().ToString(), now);
+    if (!found) return tl::unexpected(found.error());
+    if (found->entry) page.entries.push_back({std::string(key), std::move(*found->entry)});
+  }
+  if (!records->status().ok()) return tl::unexpected(error_of(records->status()));
+  return page;
+}
+
+rocksdb::Status Database::rewrite() {
+  rocksdb::CompactRangeOptions options;
+  options.exclusive_manual_compaction = false;
+  options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+  const std::shared_lock lock(replacing_);
+  return rocks_->CompactRange(options, nullptr, nullptr);
+}
+
+std::uint64_t Database::free_bytes() const {
+  struct statvfs disk{};
+  ::fstatvfs(lock_.get(), &disk);
+  return disk.f_bavail * disk.f_frsize;
+}
+
+rocksdb::Status Database::write(rocksdb::WriteBatch& batch) {
+  if (!fault_.ok()) return fault_;
+  rocksdb::WriteOptions options;
+  options.sync = true;
+  set_fault(rocks_->Write(options, &batch));
+  return fault_;
+}
+
+rocksdb::Status Database::reopen() {
+  if (!opened_for_reading_) {
+    // The files must hold still while they are opened a second time, and a rewrite must let go.
+    rocksdb::CancelAllBackgroundWork(rocks_.get(), /*wait=*/true);
+    if (rocksdb::Status status = open_for_reading(); !status.ok()) return status;
+  }
+  return open_for_writing();
+}
+
+Descriptor Database::close() {
+  replace(nullptr);
+  return std::move(lock_);
+}
+
+rocksdb::Status Database::open_for_reading() {
+  rocksdb::Options options = options_;
+  options.create_if_missing = false;
+  rocksdb::DB* opened = nullptr;
+  rocksdb::Status status = rocksdb::DB::OpenForReadOnly(options, folder_, &opened);
+  if (status.ok()) {
+    replace(opened);
+    opened_for_reading_ = true;
+  }
+  return status;
+}
+
+rocksdb::Status Database::open_for_writing() {
+  rocksdb::DB* opened = nullptr;
+  const rocksdb::Status status = rocksdb::DB::Open(options_, folder_, &opened);
+  if (status.ok()) {
+    replace(opened);
+    opened_for_reading_ = false;
+  }
+  set_fault(status);
+  return fault_;
+}
+
+void Database::replace(rocksdb::DB* opened) {
+  std::unique_ptr<rocksdb::DB> other(opened);  // The old one closes after the lock is released.
+  const std::unique_lock lock(replacing_);
+  rocks_.swap(other);
+}
+
+void Database::set_fault(const rocksdb::Status& status) {
+  fault_ = status;
+  writable_ = status.ok();
+}
+
+}  // namespace adstate::store::disk

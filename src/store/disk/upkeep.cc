@@ -1,0 +1,84 @@
+#include "store/disk/upkeep.h"
+
+#include "base/log.h"
+
+namespace adstate::store::disk {
+namespace {
+
+constexpr Seconds kRecoveryInterval{1};
+constexpr std::uint64_t kMinDeadBytesToRewrite = kMebibyte;
+
+}  // namespace
+
+Upkeep::Upkeep(std::string store_name, const Settings& settings, Database& database, Ledger& ledger)
+    : name_(std::move(store_name)),
+      settings_(settings),
+      database_(database),
+      ledger_(ledger),
+      rewritten_period_(period_of(database.clock().now())) {}
+
+Upkeep::~Upkeep() { database_.rocks().DisableManualCompaction(); }
+
+bool Upkeep::short_of_space() {
+  free_bytes_ = database_.free_bytes();
+  const bool is_short = free_bytes_ < settings_.min_free_bytes;
+  if (is_short && !short_of_space_) {
+    log::error("store {}: the disk has less than min_free_bytes ({}) free; refusing new data until it has",
+               name_, settings_.min_free_bytes);
+  } else if (!is_short && short_of_space_) {
+    log::info("store {}: the disk has room again", name_);
+  }
+  return short_of_space_ = is_short;
+}
+
+void Upkeep::attend() {
+  short_of_space();
+  if (!database_.writable()) return recover();
+  std::uint64_t bytes = 0;
+  database_.rocks().GetIntProperty(rocksdb::DB::Properties::kTotalSstFilesSize, &bytes);
+  file_bytes_ = bytes;
+
+  const WallTime now = database_.clock().now();
+  if (rewriting_ || !rewrite_is_due(now)) return;
+  rewriting_ = true;
+  rewritten_period_ = period_of(now);
+  ledger_.forget_dead();
+  rewriter_.submit([this] { rewrite(); });
+}
+
+void Upkeep::recover() {
+  if (steady_now() < next_recovery_) return;
+  log::error("store {}: refusing writes until the disk works again: {}", name_, database_.fault().ToString());
+  // Each try reads the whole log, so it is made only when it could succeed.
+  const bool worth_trying = !database_.fault().IsNoSpace() || free_bytes_ >= kMebibyte;
+  if (worth_trying && database_.reopen().ok()) {
+    // The failed write was counted, and may or may not have been stored.
+    if (const rocksdb::Status status = ledger_.load(database_.rocks()); !status.ok()) {
+      log::error("store {}: cannot read its usage, so quotas will be loose: {}", name_, status.ToString());
+    }
+    log::info("store {}: accepting writes again", name_);
+  }
+  next_recovery_ = deadline_in(kRecoveryInterval);
+}
+
+// RocksDB compacts only as it is written to, and reaches old files last. Rewriting once the dead outweigh
+// the living costs at most one more write of each byte.
+bool Upkeep::rewrite_is_due(WallTime now) {
+  const Ledger::Totals totals = ledger_.totals(now);
+  if (period_of(now) != rewritten_period_) return true;
+  if (totals.dead_bytes < kMinDeadBytesToRewrite) return false;
+  constexpr std::uint64_t kUrgentShare = 16;
+  return totals.dead_bytes >= (short_of_space_ ? totals.live_bytes / kUrgentShare : totals.live_bytes);
+}
+
+void Upkeep::rewrite() {
+  const rocksdb::Status status = database_.rewrite();
+  if (status.ok()) {
+    ++rewrites_;
+  } else if (!status.IsManualCompactionPaused() && !status.IsShutdownInProgress()) {
+    log::warn("store {}: cannot rewrite its files to free space: {}", name_, status.ToString());
+  }
+  rewriting_ = false;
+}
+
+}  // namespace adstate::store::disk

@@ -1,0 +1,2 @@
+pkg_check_modules(test_rocksdb REQUIRED QUIET IMPORTED_TARGET rocksdb)
+adstate_test(store_disk CONCURRENT LINK store_disk store_contract crypto PkgConfig::test_rocksdb)

@@ -22,6 +22,6 @@ struct Profile {
 };
 
 // For Record::profile.
-std::string encode_profile(const Profile& profile);
+std::string encode_profile(const Profile& facts);
 
 }  // namespace adstate::identity

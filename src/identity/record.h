@@ -11,6 +11,8 @@ namespace adstate::identity {
 enum class Origin : std::uint8_t { kBrowser = 0, kPartner = 1 };  // The numbers are stored.
 
 inline constexpr std::size_t kMaxReplaced = 4;
+// Later times are cut to this as they are read, so that no sum of times can overflow.
+inline constexpr std::uint64_t kLatestUnixSeconds = 0xFFFF'FFFF;
 
 struct Replaced {
   std::uint32_t fingerprint = 0;
@@ -44,11 +46,14 @@ struct Record {
   // Null if there is none.
   const StoredUid* find(std::string_view source) const;
   StoredUid* find(std::string_view source);
-  // Keeps the order. The source must be new.
+  // Keeps the order. The source must be new. At kMaxPartners, the entry written longest ago makes room.
   StoredUid& add(std::string_view source);
 
   bool operator==(const Record&) const = default;
 };
+
+WallTime time_from_seconds(std::uint64_t unix_time);
+WallTime time_from_millis(std::uint64_t unix_time);
 
 Record make_tombstone(WallTime withdrawn, WallTime expires);
 

@@ -1,0 +1,1 @@
+adstate_library(identity PUBLIC config http store PRIVATE crypto settings PACKAGES simdjson libxxhash)

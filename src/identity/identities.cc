@@ -1,0 +1,217 @@
+#include "identity/identities.h"
+
+#include <set>
+
+#include "base/log.h"
+#include "identity/archive_socket.h"
+#include "identity/cluster.h"
+#include "identity/journal_file.h"
+#include "identity/partner_writes.h"
+#include "identity/syncer.h"
+#include "identity/withdrawer.h"
+#include "net/worker_pool.h"
+
+namespace adstate::identity {
+namespace {
+
+// How soon a failover is noticed, a failed tombstone is tried again, and an export or import is let in.
+constexpr Millis kChoreInterval{200};
+
+void report_journal(const Journal& journal, const metrics::Report& report) {
+  constexpr std::string_view kName = "adstate_identity_journal_entries";
+  constexpr std::string_view kHelp = "Withdrawals in the journal: due to be stored or checked, or guarded.";
+  const Journal::Census census = journal.census();
+  report(metrics::Kind::kGauge, kName, kHelp, {{"state", "due"}}, static_cast<double>(census.due));
+  report(metrics::Kind::kGauge, kName, kHelp, {{"state", "guarded"}}, static_cast<double>(census.guarded));
+  report(metrics::Kind::kCounter, "adstate_identity_journal_displaced_total",
+         "Entries dropped from a full journal to make room.", {}, static_cast<double>(census.displaced));
+}
+
+}  // namespace
+
+std::string journal_path(const std::string& data_dir) { return data_dir + "/withdrawals.journal"; }
+
+struct Node::Shared {
+  Shared(const Options& given, JournalFile opened, std::span<const SlotChange> saved)
+      : options(given),
+        file(std::move(opened)),
+        journal(given.journal_entries, saved),
+        collector(given.metrics.collect(std::bind_front(report_journal, std::cref(journal)))) {}
+
+  // Callers that queue behind one sync of the file share the next.
+  bool save_journal() {
+    return journal.save([this](std::span<const SlotChange> changes) {
+      const Fallible<> written = file.write(changes);
+      if (!written) log::error("cannot write the withdrawal journal: {}", written.error());
+      return written.has_value();
+    });
+  }
+
+  const Options options;
+  SyncTable syncs;
+  JournalFile file;
+  Journal journal;
+  std::atomic_flag redeeming;    // Set while a loop works through the journal.
+  Descriptor transfer_listener;  // Until the first loop takes it.
+  std::atomic_flag listener_taken;
+  std::shared_ptr<void> collector;
+  net::WorkerPool disk{1};
+};
+
+Fallible<std::unique_ptr<Node>> Node::open(const Options& options) {
+  const std::string path = journal_path(options.data_dir);
+  Fallible<JournalFile> file = JournalFile::open(path, options.journal_entries);
+  if (!file) return failure(file.error());
+  const Fallible<std::vector<SlotChange>> saved = JournalFile::read(path);
+  if (!saved) return failure(saved.error());
+  if (!saved->empty())
+    log::info("the journal holds {} withdrawals to check against the store", saved->size());
+  auto shared = std::make_unique<Shared>(options, std::move(*file), *saved);
+  if (Fallible<Descriptor> listener = listen_for_transfers(options.data_dir)) {
+    shared->transfer_listener = std::move(*listener);
+  } else {
+    log::warn("{}; export and import of a disk store will need the server stopped", listener.error());
+  }
+  return std::unique_ptr<Node>(new Node(std::move(shared)));
+}
+
+Node::Node(std::unique_ptr<Shared> shared) : shared_(std::move(shared)) {}
+Node::~Node() = default;
+
+struct Identities::Parts {
+  Parts(Node::Shared& shared, net::Loop& own_loop, std::unique_ptr<store::Store> opened)
+      : node(shared),
+        loop(own_loop),
+        store(std::move(opened)),
+        records(*store, node.journal),
+        counters(node.options.metrics),
+        syncer(records, node.syncs, counters),
+        withdrawer({.records = records,
+                    .journal = node.journal,
+                    .save_journal = [this] { return save_journal(); },
+                    .store_is_remote = node.options.traits.remote,
+                    .clock = node.options.clock,
+                    .metrics = node.options.metrics}),
+        closing(loop) {
+    if (!node.listener_taken.test_and_set()) transfer_listener = std::move(node.transfer_listener);
+  }
+
+  Task<bool> save_journal() {
+    if (node.journal.is_saved()) co_return true;
+    co_return co_await node.disk.run(loop, std::bind_front(&Node::Shared::save_journal, &node));
+  }
+
+  Task<> do_chores() {
+    while (!co_await closing.wait(deadline_in(kChoreInterval))) {
+      if (auto stream = transfer_listener ? accept_transfer(loop, transfer_listener) : nullptr) {
+        background.spawn(host_transfer(std::move(stream)));
+      }
+      withdrawer.watch_failovers();
+      if (node.redeeming.test_and_set()) continue;
+      while (co_await withdrawer.redeem_some() && !closing.notified()) withdrawer.watch_failovers();
+      node.redeeming.clear();
+    }
+  }
+
+  Task<> host_transfer(std::unique_ptr<net::Stream> stream) {
+    StoreArchive archive(*store, node.journal, node.options.clock);
+    transfers.insert(stream.get());
+    co_await serve_transfer(*stream, archive);
+    transfers.erase(stream.get());
+  }
+
+  // Losing to a sync costs only another count.
+  Task<> save_count(EcId id, Reading counted) {
+    const store::Condition unchanged = store::IfVersion{counted.version};
+    co_await records.write(id, counted.record, unchanged, deadline_in(kBackgroundBudget));
+  }
+
+  WallTime now() const { return node.options.clock.now(); }
+
+  Node::Shared& node;
+  net::Loop& loop;
+  std::unique_ptr<store::Store> store;
+  Records records;
+  SyncCounters counters;
+  Syncer syncer;
+  Withdrawer withdrawer;
+  net::Signal closing;
+  Descriptor transfer_listener;
+  std::set<net::Stream*> transfers;
+  TaskGroup background;
+};
+
+Identities::Identities(Node& node, net::Loop& loop, std::unique_ptr<store::Store> store)
+    : parts_(std::make_unique<Parts>(*node.shared_, loop, std::move(store))) {
+  parts_->background.spawn(parts_->do_chores());
+}
+
+Identities::~Identities() = default;
+
+Task<std::optional<EcId>> Identities::mint(const Settings& settings, const net::Address& client,
+                                           const Profile& profile, const Offer& offer, Deadline deadline) {
+  const EcId id = EcId::generate(settings.passphrase, client);
+  if (!co_await parts_->syncer.create(id, encode_profile(profile), offer, parts_->now(), deadline)) {
+    co_return std::nullopt;
+  }
+  co_return id;
+}
+
+Task<Reading> Identities::read(const EcId& id, Deadline deadline) {
+  return parts_->records.read(id, deadline);
+}
+
+Task<Reading> Identities::sync(const EcId& id, Offer offer, SyncSource source, Deadline deadline) {
+  return parts_->syncer.sync(id, std::move(offer), source, deadline);
+}
+
+Task<Withdrawal> Identities::withdraw(const EcId& id, const net::Address& client, Deadline deadline) {
+  return parts_->withdrawer.withdraw(id, sender_of(client), deadline);
+}
+
+Task<Withdrawal> Identities::erase(const EcId& id, Deadline deadline) {
+  return parts_->withdrawer.withdraw(id, kOperator, deadline);
+}
+
+Task<std::vector<MappingResult>> Identities::save_mappings(const Settings& settings, const Partner& partner,
+                                                           std::span<const Mapping> mappings,
+                                                           Deadline deadline) {
+  return save_batch(parts_->records, {partner, mappings, parts_->now(), settings.partner_uid_ttl}, deadline);
+}
+
+Task<bool> Identities::save_pulled(const EcId& id, std::span<const PulledUid> uids, Deadline deadline) {
+  return fill_gaps(parts_->records, id, uids, parts_->now(), deadline);
+}
+
+Task<std::optional<std::uint32_t>> Identities::cluster_size(const Settings& settings, const EcId& id,
+                                                            const Reading& reading, Deadline deadline) {
+  if (!reading.live()) co_return std::nullopt;
+  const WallTime now = parts_->now();
+  const Record& record = reading.record;
+  const auto known = record.cluster_size > 0 ? std::optional(record.cluster_size) : std::nullopt;
+  if (known && now - record.cluster_counted < settings.cluster_recheck) co_return known;
+
+  Task<std::optional<std::uint32_t>> counting = parts_->node.options.traits.ordered
+                                                    ? count_by_listing(parts_->records, id, deadline)
+                                                    : count_by_roster(parts_->records, id, now, deadline);
+  const std::optional<std::uint32_t> size = co_await counting;
+  if (!size) co_return known;
+  if (parts_->background.size() < kMaxSyncWriters) {
+    Reading counted = reading;
+    counted.record.cluster_size = *size;
+    counted.record.cluster_counted = now;
+    parts_->background.spawn(parts_->save_count(id, std::move(counted)));
+  }
+  co_return size;
+}
+
+Task<> Identities::close() {
+  parts_->closing.notify();
+  parts_->transfer_listener = Descriptor();
+  for (net::Stream* transfer : parts_->transfers) transfer->abort();
+  co_await parts_->syncer.finish();
+  co_await parts_->background.join();
+  co_await parts_->store->close();
+}
+
+}  // namespace adstate::identity

@@ -1,0 +1,278 @@
+"""Compares adstate with its peers. Comparisons whose peer is not given are skipped."""
+
+import argparse
+import statistics
+import sys
+from functools import partial
+from pathlib import Path
+
+import servers
+from chart import draw_chart
+from comparison import Contender, Goal, measure, print_table, spread
+from servers import API_KEY, LOAD_CORE, SERVER_CORE, Options, Sample, load
+
+GO, NGINX = "Go Prebid Cache", "nginx"
+GET: Options = {"kind": "get", "bytes": 4096}
+POST: Options = {"kind": "put", "bytes": 4096}
+BATCH: Options = {"kind": "put", "content": "bid", "bytes": 2048, "puts": 5}
+MODULES: Options = {
+    "callers": {"pbs": {"api_key": API_KEY}},
+    "applications": {"moduledata": {"callers": ["pbs"]}},
+}
+# Purposes 1 to 10 granted, and a partner's ID that is already stored.
+COOKIES = (
+    "euconsent-v2=CQvsQcAQvsQcAAKABBENBkFgAP_AAAAAAAYgGQC8tkKaaW9bTrA-lvsEKmL89URp0TYSldxa4B-pUo7IhIfkf"
+    "muSq1oFDyDQmL7aR4mdxPSZ4ou02kSe5Qnz-y6vVY91VDjM7dOix4jgPC47wPQmYKK-G1QRotatqeU7H-O_DfxEDICSC5dZtk_"
+    "0rw_7Rv-4BUTLRek9mzSn90k8QHI8yRqM1b0DeqwecxX8g8R7-JlRvdjDi0kJBkh527N_EJgcKy6rkJKNH4VhjKjL9dcHVmH8c"
+    "ZjTmZAzxIBvD069-dbK3EcfkGbiAAAA"
+    "; ts-eids=W3sic291cmNlIjoiaWQ1LXN5bmMuY29tIiwidWlkcyI6W3siaWQiOiJhYmMiLCJhdHlwZSI6MX1dfV0="
+)
+
+
+def cpu(samples: list[Sample]) -> list[float]:
+    return [sample.cpu_micros for sample in samples]
+
+
+class Benchmark:
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.arguments = arguments
+        self.goals: list[Goal] = []
+        self.details: list[list[str]] = []
+        self.ours = partial(servers.adstate, {})
+        self.go = partial(servers.go_cache, arguments.go_cache, {"type": "memory"})
+
+    def has(self, peer: str) -> bool:
+        given = getattr(self.arguments, peer) is not None
+        if not given:
+            print(f"skipped a comparison: no --{peer.replace('_', '-')}", file=sys.stderr)
+        return given
+
+    def measure(self, work: str, contenders: list[Contender], **pace: float) -> list[list[Sample]]:
+        print(f"measuring {work}", file=sys.stderr)
+        columns = measure(contenders, self.arguments.rounds, millis=self.arguments.millis, **pace)
+        for contender, samples in zip(contenders, columns, strict=True):
+            rate = spread([sample.per_second for sample in samples])
+            self.details.append(
+                [
+                    work,
+                    contender.name,
+                    spread(cpu(samples)),
+                    rate,
+                    spread([sample.p99_micros for sample in samples]),
+                ]
+            )
+        return columns
+
+    def cache(self) -> None:
+        reply = 'location / { return 200 "%s"; }' % ("x" * 4000)
+        fixed = partial(servers.nginx, reply, {})
+        for work, scenario, target in [
+            ("GET of 4 KB VAST", GET, 5),
+            ("POST of 4 KB VAST", POST, 8),
+            ("POST of 5 bids of 2 KB", BATCH, 10),
+            ("POST of 4 KB VAST, new connection", {**POST, "keep_alive": False}, 2),
+        ]:
+            floor = (
+                {"kind": "fixed_get", "bytes": 4000} if scenario is GET else {**scenario, "kind": "fixed_put"}
+            )
+            contenders = [Contender("adstate", self.ours, scenario), Contender(NGINX, fixed, floor)]
+            if self.has("go_cache"):
+                contenders.append(Contender(GO, self.go, scenario))
+            ours, nginx, *go = map(cpu, self.measure(work, contenders))
+            self.goals += [Goal(f"{work}, CPU µs", GO, ours, theirs, target) for theirs in go]
+            if scenario is GET:
+                self.goals.append(
+                    Goal(f"{work}, CPU µs", "nginx, fixed response", ours, nginx, 1.25, within=True)
+                )
+
+    def latency(self) -> None:
+        if not self.has("go_cache"):
+            return
+        mix = {"kind": "mix", "content": "realistic", "max_ttl": 20}
+        [top] = self.measure("Mixed traffic, top rate", [Contender(GO, self.go, mix)])
+        rate = statistics.median(sample.per_second for sample in top) / 2
+        # Small enough to evict within the warm-up, so a read may miss.
+        tight = partial(servers.adstate, {"backend": {"memory": {"max_bytes": 64 << 20}}})
+        lossy = mix | {"misses": True}
+        contenders = [Contender("adstate", tight, lossy, 10), Contender(GO, self.go, lossy, 10)]
+        ours, theirs = (
+            [sample.p99_micros for sample in column]
+            for column in self.measure(
+                f"Mixed traffic at {rate:,.0f} a second", contenders, rate=rate, connections=1024
+            )
+        )
+        self.goals.append(Goal("p99 at half the peer's top rate, µs", GO, ours, theirs, 5))
+
+    def memory(self) -> None:
+        if not self.has("go_cache"):
+            return
+
+        def bytes_an_entry(
+            front: servers.Server, holder: servers.Server, scenario: Options, entries: int
+        ) -> list[float]:
+            before = holder.resident_bytes()
+            with load(front, {**scenario, "pool": 0}) as generator:
+                generator.run(requests=entries, millis=3_000_000)
+            return [(holder.resident_bytes() - before) / entries]
+
+        entries = self.arguments.entries
+        for content, scenario, count, targets in [
+            ("4 KB VAST", POST, entries, {"fast": 2, "zstd": 3}),
+            ("mixed creative", {"kind": "put", "content": "realistic"}, entries // 4, {"fast": 2, "zstd": 3}),
+            ("4 KB of noise", {**POST, "content": "incompressible"}, entries // 10, {"fast": 1}),
+        ]:
+            print(f"measuring memory for {content}", file=sys.stderr)
+            with servers.redis() as redis, servers.go_cache(self.arguments.go_cache, go_backend(redis)) as go:
+                theirs = bytes_an_entry(go, redis, scenario, count)
+            for compression, target in targets.items():
+                store = {"max_bytes": 8 << 30, "compression": compression}
+                with servers.adstate({"backend": {"memory": store}}) as ours:
+                    work = f"Resident bytes for each {content}, {count:,} entries, `{compression}`"
+                    self.goals.append(
+                        Goal(
+                            work,
+                            "Redis behind Go",
+                            bytes_an_entry(ours, ours, scenario, count),
+                            theirs,
+                            target,
+                        )
+                    )
+
+    def redis(self) -> None:
+        if not self.has("go_cache"):
+            return
+        for work, scenario in [("GET of 4 KB VAST over Redis", GET), ("POST of 4 KB VAST over Redis", POST)]:
+            with servers.redis(core=LOAD_CORE) as redis:
+                native = {
+                    "stores": {"r": {"type": "redis", "hosts": [f"127.0.0.1:{redis.port}"]}},
+                    "applications": {"adstorage": {"store": "r"}},
+                }
+                contenders = [
+                    Contender(
+                        "adstate, format go",
+                        partial(servers.adstate, {"backend": go_backend(redis)}),
+                        scenario,
+                    ),
+                    Contender("adstate, format native", partial(servers.adstate, native), scenario),
+                    Contender(
+                        GO, partial(servers.go_cache, self.arguments.go_cache, go_backend(redis)), scenario
+                    ),
+                ]
+                in_go, in_native, theirs = map(cpu, self.measure(work, contenders))
+            self.goals.append(Goal(f"{work}, format go, CPU µs", GO, in_go, theirs, 4))
+            self.goals.append(Goal(f"{work}, format native, CPU µs", GO, in_native, theirs, 4))
+
+    def modules(self) -> None:
+        for work, kind in [("Durable writes of 1 KB", "store"), ("Reads of 1 KB", "retrieve")]:
+            scenario = {
+                "kind": kind,
+                "content": "incompressible",
+                "bytes": 1024,
+                "pool": 5000,
+                "headers": {"x-pbc-api-key": API_KEY},
+            }
+            with servers.redis("--appendonly", "yes", "--appendfsync", "always") as redis:
+                contenders = [Contender("adstate", partial(servers.adstate, MODULES), scenario)]
+                if self.has("java_cache"):
+                    java = partial(
+                        servers.java_cache, self.arguments.java, self.arguments.java_cache, redis.port
+                    )
+                    contenders.append(Contender("Java Prebid Cache on Redis", java, scenario, 45))
+                ours, *peers = (
+                    [1e6 / sample.per_second for sample in column]
+                    for column in self.measure(work, contenders)
+                )
+            self.goals += [
+                Goal(f"{work}, elapsed µs each", "Java Prebid Cache on Redis", ours, theirs, 3)
+                for theirs in peers
+            ]
+
+    def proxy(self) -> None:
+        for work, size, kind, target in [
+            ("Proxied asset of 1 KB", 1024, "fixed_get", 1),
+            ("Proxied asset of 1 MB", 1 << 20, "fixed_get", 1),
+            ("Returning reader's 1 KB page", 1024, "navigate", 2),
+        ]:
+            with servers.nginx("", {"file": "x" * size}, core=LOAD_CORE) as origin:
+                relay = 'location / { proxy_pass http://origin; proxy_http_version 1.1; proxy_set_header Connection ""; proxy_set_header X-Forwarded-For $remote_addr; }'
+                scenario = {"kind": kind, "target": "/file", "bytes": size, "pool": 5000, "cookies": COOKIES}
+                # An asset's request has the reader's ID too.
+                asset = scenario | {"kind": "fixed_get", "cookies": f"{COOKIES}; ts-ec={'a' * 64}.AAAAAA"}
+                contenders = [
+                    Contender(
+                        "adstate",
+                        partial(servers.adstate, edge(origin)),
+                        scenario if kind == "navigate" else asset,
+                    ),
+                    Contender(NGINX, partial(servers.nginx, relay, {}, origin.port), asset),
+                ]
+                ours, theirs = map(cpu, self.measure(work, contenders))
+            self.goals.append(
+                Goal(f"{work}, CPU µs", "nginx, keep-alive upstream", ours, theirs, target, within=True)
+            )
+
+    def loops(self) -> None:
+        for work, scenario in [("GET", GET), ("POST", POST)]:
+            both = partial(servers.adstate, {"threads": 2}, [SERVER_CORE, LOAD_CORE])
+            contenders = [
+                Contender("adstate, two loops", both, scenario),
+                Contender("adstate, one loop", self.ours, scenario),
+            ]
+            two, one = map(cpu, self.measure(f"{work} of 4 KB VAST", contenders))
+            self.goals.append(Goal(f"{work} on two loops, CPU µs", "One loop", two, one, 1.15, within=True))
+
+    def sizes(self) -> None:
+        for work, scenario in [
+            ("GET of 500 bytes", {**GET, "bytes": 500}),
+            ("GET of 40 KB", {**GET, "bytes": 40_000}),
+            ("GET of 200 KB", {**GET, "bytes": 200_000}),
+            ("POST of 500 bytes", {**POST, "bytes": 500}),
+            ("POST of 40 KB", {**POST, "bytes": 40_000}),
+            ("POST of 200 KB", {**POST, "bytes": 200_000}),
+            ("POST of 4 KB of noise", {**POST, "content": "incompressible"}),
+            ("POST of 10 bids of 20 KB", {**BATCH, "bytes": 20_000, "puts": 10}),
+        ]:
+            peers = [Contender(GO, self.go, scenario)] if self.has("go_cache") else []
+            self.measure(work, [Contender("adstate", self.ours, scenario), *peers])
+
+
+def go_backend(redis: servers.Server) -> Options:
+    return {"type": "redis", "redis": {"host": "127.0.0.1", "port": redis.port}}
+
+
+def edge(origin: servers.Server) -> Options:
+    partner = {"name": "ID5", "source_domain": "id5-sync.com", "api_token": API_KEY}
+    identity = {
+        "publisher": {"domain": "news.example", "origin_url": f"http://127.0.0.1:{origin.port}"},
+        "geo": {"default_country": "DE"},
+        "consent": {"check_expiration": False},
+        "ec": {"passphrase": API_KEY[::-1], "partners": [partner]},
+    }
+    return {"identity": identity}
+
+
+def main() -> None:
+    groups = ["cache", "latency", "memory", "redis", "modules", "proxy", "loops", "sizes"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=groups, default=groups)
+    parser.add_argument("--go-cache", type=Path, help="Go Prebid Cache's binary")
+    parser.add_argument("--java-cache", type=Path, help="Java Prebid Cache's jar")
+    parser.add_argument("--java", default="java", help="the Java that runs it")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--millis", type=int, default=2000, help="the length of a round")
+    parser.add_argument("--entries", type=int, default=1_000_000, help="for measuring memory")
+    parser.add_argument("--chart", type=Path, help="write the comparisons to this SVG file")
+    benchmark = Benchmark(parser.parse_args())
+    for group in benchmark.arguments.only:
+        getattr(benchmark, group)()
+    print_table(
+        ["Work", "adstate", "Peer", "Peer's", "Ratio", "Target", "Result"],
+        [goal.row() for goal in benchmark.goals],
+    )
+    print_table(["Work", "Server", "CPU µs a request", "Requests a second", "p99 µs"], benchmark.details)
+    if benchmark.arguments.chart:
+        benchmark.arguments.chart.write_text(draw_chart(benchmark.goals))
+
+
+if __name__ == "__main__":
+    main()

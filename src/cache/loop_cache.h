@@ -17,7 +17,7 @@ class LoopCache {
   http::Service& public_service();
   http::Service& admin_service();
 
-  // Stores stay as they were started: a new application or store waits for a restart, with a warning.
+  // The applications and their stores must be those that it started with.
   void reload(Settings newer);
   // After the last request: sends the queued copies, and closes the stores.
   Task<> close(Deadline deadline);

@@ -115,7 +115,7 @@ Refusal Call::store_failure(store::Error error, const Tenant& tenant, bool writi
     case store::Error::kUnavailable:
       break;
   }
-  return {is_storage_ ? 503 : 500, "The store is unavailable."};
+  return {503, "The store is unavailable."};
 }
 
 Task<> Call::send(int status, std::string_view content_type, std::string_view body) {

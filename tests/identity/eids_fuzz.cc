@@ -1,0 +1,31 @@
+#include <simdjson.h>
+
+#include "base/check.h"
+#include "base/encoding.h"
+#include "identity/auction_eids.h"
+#include "identity/freshness.h"
+
+// The input is JSON: once as a cookie's and once as a body's. What goes on to Prebid Server must be JSON too.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace adstate;
+  using namespace adstate::identity;
+  static const Settings settings{.partners =
+                                     Partners({{.source_domain = "a.example", .bidstream_enabled = true}})};
+  const std::string input(reinterpret_cast<const char*>(data), size);
+  BrowserIds ids{.cookie = read_cookie_eids(base64_encode(input), input)};
+  simdjson::dom::parser parser;
+  if (simdjson::dom::element body; parser.parse(input).get(body) == simdjson::SUCCESS)
+    ids.body = read_body_eids(body);
+
+  Record record;
+  apply_offer(record, make_offer(ids, settings, WallTime(Seconds(1'800'000'000))));
+  check(decode_record(encode_record(record)) == record, "the record does not survive storage");
+  std::string text;
+  JsonWriter json(text);
+  json.begin_array();
+  for (const Eid& eid : auction_eids(record, settings.partners, ids)) write_eid(json, eid);
+  json.end_array();
+  const simdjson::error_code error = parser.parse(text).error();
+  check(error == simdjson::SUCCESS || error == simdjson::DEPTH_ERROR, "the EIDs are not JSON");
+  return 0;
+}

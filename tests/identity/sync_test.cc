@@ -1,0 +1,303 @@
+// Two nodes on one store. Every message takes 5 ms, so the times below fix the order of reads and writes.
+#include <gtest/gtest.h>
+
+#include "identity/cluster.h"
+#include "identity/examples.h"
+#include "identity/partner_writes.h"
+#include "identity/simulated_node.h"
+
+namespace adstate::identity {
+namespace {
+
+class TwoNodes : public ::testing::Test {
+ protected:
+  using Loop = testing::SimulatedNode::Loop;
+
+  TwoNodes() {
+    create(id);
+    data.counts = {};
+  }
+
+  void create(const EcId& reader) {
+    ASSERT_TRUE(time.run(east.loops[0].syncer.create(reader, "", offer_of({}), kNoon, kNoDeadline)));
+  }
+  Task<> sync_after(Millis after, Loop& loop, std::vector<OfferedUid> uids) {
+    co_await time.sleep(after);
+    last = co_await loop.syncer.sync(id, offer_of(std::move(uids), time.now()), SyncSource::kAuction,
+                                     kNoDeadline);
+    answered_at = time.now();
+  }
+  void sync(Millis after, Loop& loop, std::vector<OfferedUid> uids) {
+    time.spawn(sync_after(after, loop, std::move(uids)));
+  }
+  Task<> withdraw_after(Millis after, Loop& loop) {
+    co_await time.sleep(after);
+    co_await loop.withdrawer.withdraw(id, 1, kNoDeadline);
+  }
+  Task<bool> pull_after(Millis after, std::span<const PulledUid> uids) {
+    co_await time.sleep(after);
+    co_return co_await fill_gaps(east.loops[0].records, id, uids, kNoon, kNoDeadline);
+  }
+  Withdrawal withdraw(const EcId& reader) {
+    return time.run(east.loops[0].withdrawer.withdraw(reader, 1, kNoDeadline));
+  }
+  void do_chores() {
+    east.loops[1].withdrawer.watch_failovers();
+    time.run(east.loops[1].withdrawer.redeem_some());
+  }
+  std::vector<MappingResult> push(const std::vector<Mapping>& mappings) {
+    const Batch batch{settings.partners.all()[0], mappings, time.now(), 24h};
+    return time.run(save_batch(east.loops[0].records, batch, kNoDeadline));
+  }
+  void wait(Millis how_long) {
+    time.spawn(time.pause(how_long));
+    time.run();
+  }
+
+  Record stored() { return *decode_record(data.peek(id.reveal())->value); }
+  double counted(std::string_view outcome) const {
+    return scraped(registry, "adstate_eid_sync_total", outcome);
+  }
+
+  const EcId id = example_id(1);
+  const Settings settings = example_settings();
+  testing::VirtualTime time;
+  testing::SimulatedData data{time};
+  metrics::Registry registry;
+  SyncCounters counters{registry};
+  testing::SimulatedNode::World world{time, data, registry, counters, [this] { return time.pause(5ms); }};
+  testing::SimulatedNode east{world};
+  testing::SimulatedNode west{world};
+  Reading last;
+  WallTime answered_at;
+};
+
+TEST_F(TwoNodes, TheWriteIsOffTheResponsesPathAndKeepsTheExpiry) {
+  wait(24h);
+  const WallTime start = time.now();
+  sync(0ms, east.loops[0], {{"a.example", "A"}});
+  time.run();
+  EXPECT_EQ(answered_at - start, 10ms);
+  EXPECT_EQ(uid_in(last.record, "a.example"), "A");
+  EXPECT_EQ(last.record, stored());
+  EXPECT_EQ(data.peek(id.reveal())->expires_at, kNoon + kEcLifetime);
+  EXPECT_EQ(counted("written"), 1);
+
+  sync(0ms, west.loops[0], {{"a.example", "A"}});
+  time.run();
+  EXPECT_EQ(counted("matched"), 1);
+  EXPECT_EQ(data.counts.reads, 2);
+  EXPECT_EQ(data.counts.writes, 1);
+}
+
+TEST_F(TwoNodes, LosingToTheSameValuesIsADuplicate) {
+  sync(0ms, east.loops[0], {{"a.example", "A"}});
+  sync(1ms, west.loops[0], {{"a.example", "A"}});
+  time.run();
+  EXPECT_EQ(counted("written"), 1);
+  EXPECT_EQ(counted("duplicate"), 1);
+  EXPECT_EQ(data.counts.writes, 2);
+  EXPECT_EQ(data.counts.reads, 3);
+}
+
+TEST_F(TwoNodes, LosingToOtherValuesIsDeferredToTheNextRequest) {
+  sync(0ms, east.loops[0], {{"a.example", "A"}});
+  sync(1ms, west.loops[0], {{"a.example", "B"}, {"b.example", "X"}});
+  time.run();
+  EXPECT_EQ(counted("deferred"), 1);
+  EXPECT_EQ(data.counts.writes, 2);
+  EXPECT_EQ(uid_in(stored(), "a.example"), "A");
+
+  sync(0ms, west.loops[0], {{"a.example", "B"}, {"b.example", "X"}});
+  time.run();
+  EXPECT_EQ(uid_in(stored(), "a.example"), "B");
+  EXPECT_EQ(uid_in(stored(), "b.example"), "X");
+}
+
+TEST_F(TwoNodes, FiftyRequestsOnOneNodeWriteTwiceAndALateOldCookieChangesNothing) {
+  sync(0ms, east.loops[0], {{"a.example", "old"}});
+  for (int i = 1; i < 49; ++i) {
+    sync(Millis(1 + i / 8), east.loops[i % 2],
+         {{"a.example", "new"}, {i % 3 == 0 ? "b.example" : "quiet.example", "X"}});
+  }
+  sync(5s, east.loops[1], {{"a.example", "old"}});
+  time.run();
+  EXPECT_EQ(data.counts.writes, 2);
+  EXPECT_EQ(data.counts.conflicts, 0);
+  EXPECT_EQ(stored().ids.size(), 3);
+  EXPECT_EQ(uid_in(stored(), "a.example"), "new");
+  EXPECT_EQ(counted("written"), 2);
+  EXPECT_EQ(counted("matched"), 47);
+  EXPECT_EQ(counted("stale"), 1);
+}
+
+TEST_F(TwoNodes, AReadOvertakenByTheNodesOwnWriteDoesNotConflict) {
+  testing::SimulatedStore slow_store(data, [this] { return time.pause(12ms); });
+  Records slow_records(slow_store, east.journal);
+  Syncer slow(slow_records, east.table, counters);
+  sync(0ms, east.loops[0], {{"a.example", "A"}});  // Its write lands at 15 ms, and is answered at 20.
+  time.run(slow.sync(id, offer_of({{"b.example", "X"}}), SyncSource::kAuction, kNoDeadline));
+  EXPECT_EQ(data.counts.conflicts, 0);
+  EXPECT_EQ(stored().ids.size(), 2);
+}
+
+TEST_F(TwoNodes, SyncsPastTheMergeLimitAreDeferred) {
+  for (std::size_t i = 0; i < 1 + kMaxMergedSyncs + 3; ++i) sync(0ms, east.loops[0], {{"a.example", "A"}});
+  time.run();
+  EXPECT_EQ(counted("matched"), kMaxMergedSyncs);
+  EXPECT_EQ(counted("deferred"), 3);
+  EXPECT_EQ(data.counts.writes, 1);
+}
+
+TEST_F(TwoNodes, SyncsPastTheLimitOfWritersAreDeferred) {
+  std::vector<EcId> readers;
+  for (std::size_t i = 0; i <= kMaxSyncWriters; ++i) create(readers.emplace_back(example_id(i, 7)));
+  std::vector<Task<Reading>> syncs;
+  syncs.reserve(readers.size());
+  for (const EcId& reader : readers) {
+    syncs.push_back(
+        east.loops[0].syncer.sync(reader, offer_of({{"a.example", "A"}}), SyncSource::kAuction, kNoDeadline));
+  }
+  time.run(when_all(std::move(syncs)));
+  EXPECT_EQ(counted("written"), kMaxSyncWriters);
+  EXPECT_EQ(counted("deferred"), 1);
+}
+
+TEST_F(TwoNodes, AnOutageIsAnErrorAndIsNotRetried) {
+  data.faults.writes_fail = true;
+  sync(0ms, east.loops[0], {{"a.example", "A"}});
+  time.run();
+  data.faults.reads_fail = true;
+  sync(0ms, east.loops[0], {{"a.example", "A"}});
+  time.run();
+  EXPECT_EQ(last.state, Reading::State::kUnavailable);
+  EXPECT_EQ(counted("error"), 2);
+  EXPECT_EQ(data.counts.writes, 1);
+}
+
+TEST_F(TwoNodes, AWithdrawalBeatsASyncInFlightWhicheverWritesFirst) {
+  for (const Millis lead : {-3ms, 3ms}) {
+    data.fail_over(id.reveal(), data.versions_of(id.reveal()) - 1);
+    sync(5ms + lead, west.loops[0], {{"a.example", "A"}});
+    time.spawn(withdraw_after(5ms, (lead < 0ms ? east : west).loops[1]));
+    time.run();
+    EXPECT_TRUE(stored().tombstone);
+  }
+  EXPECT_EQ(counted("written"), 1);
+  EXPECT_EQ(counted("deferred"), 1);
+}
+
+TEST_F(TwoNodes, ATombstoneHoldsOnlyItsTimeAndLastsAsTheRecordWould) {
+  wait(24h);
+  EXPECT_EQ(withdraw(id), Withdrawal::kStored);
+  EXPECT_EQ(stored(), make_tombstone(kNoon + 24h, kNoon + kEcLifetime));
+  EXPECT_EQ(data.peek(id.reveal())->expires_at, kNoon + kEcLifetime);
+}
+
+TEST_F(TwoNodes, ForgedAndRepeatedWithdrawalsWriteNothing) {
+  EXPECT_EQ(withdraw(example_id(2)), Withdrawal::kNoRecord);
+  withdraw(id);
+  EXPECT_EQ(withdraw(id), Withdrawal::kRepeated);
+  EXPECT_EQ(time.run(west.loops[0].withdrawer.withdraw(id, 1, kNoDeadline)), Withdrawal::kRepeated);
+  EXPECT_EQ(data.counts.writes, 1);
+}
+
+TEST_F(TwoNodes, AnUnreadableRecordIsNotSyncedButCanBeWithdrawn) {
+  ASSERT_TRUE(data.put({.key = id.reveal(), .value = "R\x09", .expires_at = kNoon + 1h}));
+  sync(0ms, east.loops[0], {{"a.example", "A"}});
+  time.run();
+  EXPECT_EQ(last.state, Reading::State::kUnreadable);
+  EXPECT_EQ(withdraw(id), Withdrawal::kStored);
+}
+
+TEST_F(TwoNodes, TheJournalStandsInWhileTheStoreIsDown) {
+  data.faults.reads_fail = true;
+  EXPECT_EQ(withdraw(id), Withdrawal::kJournalled);
+  EXPECT_EQ(withdraw(example_id(2)), Withdrawal::kJournalled);
+  do_chores();
+  data.faults = {};
+  EXPECT_EQ(time.run(east.loops[1].records.read(id, kNoDeadline)).state, Reading::State::kWithdrawn);
+  EXPECT_EQ(push({{id.reveal(), "P"}}), std::vector{MappingResult::kIneligible});
+  EXPECT_FALSE(stored().tombstone);
+
+  do_chores();
+  EXPECT_TRUE(stored().tombstone);
+  EXPECT_EQ(stored().expires, kNoon + kEcLifetime);
+  EXPECT_FALSE(data.peek(example_id(2).reveal()));
+  EXPECT_FALSE(east.journal.find(example_id(2)));
+}
+
+TEST_F(TwoNodes, ATombstoneIsRestoredAfterEachFailoverForADay) {
+  withdraw(id);
+  for (const std::size_t writes_lost : {1, 2}) {
+    wait(11h);
+    data.fail_over(id.reveal(), writes_lost);
+    do_chores();
+    EXPECT_TRUE(stored().tombstone);
+  }
+  wait(kGuardPeriod);
+  do_chores();
+  EXPECT_FALSE(east.journal.find(id));
+}
+
+TEST_F(TwoNodes, ABatchWritesOnceAReaderAndAnswersEveryIndex) {
+  using enum MappingResult;
+  const EcId damaged = example_id(2);
+  const EcId withdrawn = example_id(3);
+  const EcId unknown = example_id(4);
+  const EcId lettered = example_id(5, 0xAB);
+  ASSERT_TRUE(data.put({.key = damaged.reveal(), .value = "?", .expires_at = kNoon + 1h}));
+  create(withdrawn);
+  create(lettered);
+  withdraw(withdrawn);
+  data.counts = {};
+  const std::string capitals = fmt::format("{:064X}.000005", 0xAB);
+  const std::string too_long(kMaxUidBytes + 1, 'u');
+  EXPECT_EQ(push({{damaged.reveal(), "P"},
+                  {id.reveal(), "first", 1},
+                  {"nonsense", "P"},
+                  {id.reveal(), "second", 3},
+                  {id.reveal(), too_long, 4},
+                  {withdrawn.reveal(), "P"},
+                  {unknown.reveal(), "P"},
+                  {id.reveal(), "outdated", 2},
+                  {capitals, "P"}}),
+            (std::vector{kKvUnavailable, kAccepted, kInvalidEcId, kAccepted, kInvalidPartnerUid, kIneligible,
+                         kIneligible, kAccepted, kAccepted}));
+  EXPECT_EQ(data.counts.writes, 2);
+  EXPECT_EQ(uid_in(stored(), "a.example"), "second");
+}
+
+TEST_F(TwoNodes, APartnersWriteSurvivesARaceWithASync) {
+  sync(0ms, west.loops[0], {{"b.example", "X"}});
+  const std::vector<PulledUid> pulled{{"a.example", "P"}, {"b.example", "too late"}, {"quiet.example", " "}};
+  EXPECT_TRUE(time.run(pull_after(2ms, pulled)));
+  EXPECT_EQ(data.counts.conflicts, 1);
+  EXPECT_EQ(stored().ids.size(), 2);
+  EXPECT_EQ(uid_in(stored(), "a.example"), "P");
+  EXPECT_EQ(uid_in(stored(), "b.example"), "X");
+}
+
+TEST_F(TwoNodes, AClusterCountsLiveRecordsUpToItsLimit) {
+  Records& records = east.loops[0].records;
+  const auto by_roster = [&](const EcId& reader) {
+    return time.run(count_by_roster(records, reader, kNoon, kNoDeadline));
+  };
+  const auto by_listing = [&] { return time.run(count_by_listing(records, id, kNoDeadline)); };
+  create(example_id(1, 9));
+  for (std::uint32_t size = 1; size <= kMaxClusterSize + 2; ++size) {
+    if (size > 1) create(example_id(size));
+    EXPECT_EQ(by_roster(example_id(size)), std::min(size, kMaxClusterSize));
+  }
+  EXPECT_EQ(data.counts.lists, 0);
+  EXPECT_EQ(by_listing(), kMaxClusterSize);
+
+  for (const std::size_t number : {2, 3, 4, 101, 102}) withdraw(example_id(number));
+  EXPECT_EQ(by_listing(), 97);
+  EXPECT_EQ(by_roster(id), 97);
+  data.faults.reads_fail = true;
+  EXPECT_EQ(by_roster(id), std::nullopt);
+}
+
+}  // namespace
+}  // namespace adstate::identity

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <bitset>
 #include <cstdint>
 #include <string_view>
 
@@ -41,8 +40,6 @@ std::string_view name_of(Decision decision);
 std::string_view name_of(Reason reason);
 // One sentence, for an operator who asks why a reader has no ID.
 std::string_view explain(Reason reason);
-
-using SectionIds = std::bitset<128>;  // The IAB has assigned GPP section IDs up to 27.
 
 // What bidders are told. Where cookie and body both have a string, it is the more restrictive one.
 // Empty means absent. See openrtb.h.

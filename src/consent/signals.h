@@ -1,9 +1,15 @@
 #pragma once
 
+#include <bitset>
 #include <optional>
 #include <string_view>
 
 namespace adstate::consent {
+
+// A longer string is unreadable. Publisher restrictions take real ones past 4 KB.
+inline constexpr std::size_t kMaxStringBytes = 16384;
+
+using SectionIds = std::bitset<128>;  // The IAB has assigned GPP section IDs up to 27.
 
 // Consent strings as they arrived, from the cookies or from the `consent` member of a body. Views only.
 struct Signals {

@@ -9,6 +9,7 @@
 
 namespace adstate::geo {
 
+class Database;
 class DatabaseWatcher;
 
 // Says where a client is, and counts the answers by source. One loop only: make it on that thread, and make a
@@ -22,8 +23,14 @@ class Locator {
                   Detail detail = Detail::kRegion) const;
 
  private:
+  Location from_headers(const http::Headers& headers) const;
+  Location from_database(const net::Address& address, Detail detail) const;
+
   Settings settings_;
   std::shared_ptr<DatabaseWatcher> watcher_;
+  // This loop's hold on the database, so that a lookup takes no lock.
+  mutable std::shared_ptr<const Database> database_;
+  mutable std::uint64_t generation_ = 0;
   std::array<metrics::Counter*, 4> lookups_{};  // By Source.
 };
 

@@ -1,0 +1,1 @@
+adstate_library(consent PUBLIC base config metrics)

@@ -1,0 +1,1 @@
+adstate_library(geo PUBLIC access config metrics PACKAGES libmaxminddb)

@@ -3,7 +3,7 @@
 import base64
 import json
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -111,20 +111,10 @@ def test_a_restart_does_not_allow_a_replay(start_node):
 
 
 @pytest.mark.parametrize(
-    ("change", "reason"),
-    [
-        ({"method": "DELETE"}, "forged"),
-        ({"target": READ + "x"}, "forged"),
-        ({"target": "/cache?uuid=a%20key&application=moduledata"}, None),
-    ],
+    "change", [{"method": "DELETE"}, {"target": READ + "x"}, {"target": READ.replace("?", "/?")}]
 )
-def test_an_altered_read_is_refused(node, change, reason):
-    request = read(node).signed()
-    vars(request).update(change)
-    if reason:
-        assert_refused(node, request, reason)
-    else:
-        assert request.send(node.public).status == 401
+def test_an_altered_read_is_refused(node, change):
+    assert_refused(node, replace(read(node).signed(), **change), "forged")
 
 
 def test_an_altered_write_is_refused_and_does_not_spoil_the_real_one(node):

@@ -1,0 +1,2 @@
+adstate_test(cache LINK cache crypto)
+adstate_fuzzer(request_body LINK cache)

@@ -120,12 +120,6 @@ struct Identities::Parts {
     transfers.erase(stream.get());
   }
 
-  // Losing to a sync costs only another count.
-  Task<> save_count(EcId id, Reading counted) {
-    const store::Condition unchanged = store::IfVersion{counted.version};
-    co_await records.write(id, counted.record, unchanged, deadline_in(kBackgroundBudget));
-  }
-
   WallTime now() const { return node.options.clock.now(); }
 
   Node::Shared& node;
@@ -196,12 +190,10 @@ Task<std::optional<std::uint32_t>> Identities::cluster_size(const Settings& sett
                                                     : count_by_roster(parts_->records, id, now, deadline);
   const std::optional<std::uint32_t> size = co_await counting;
   if (!size) co_return known;
-  if (parts_->background.size() < kMaxSyncWriters) {
-    Reading counted = reading;
-    counted.record.cluster_size = *size;
-    counted.record.cluster_counted = now;
-    parts_->background.spawn(parts_->save_count(id, std::move(counted)));
-  }
+  Record counted = record;
+  counted.cluster_size = *size;
+  counted.cluster_counted = now;
+  parts_->syncer.amend(id, reading, std::move(counted));
   co_return size;
 }
 

@@ -40,6 +40,11 @@ SyncTable::Ticket::Role SyncTable::Ticket::submit(SyncJob job, bool may_write, R
   return Role::kWriter;
 }
 
+bool SyncTable::Ticket::try_to_write() {
+  const std::lock_guard lock(stripe_->mutex);
+  return !std::exchange(flight_->has_writer, true);
+}
+
 std::vector<SyncJob> SyncTable::Ticket::take_jobs() {
   const std::lock_guard lock(stripe_->mutex);
   flight_->has_writer = !flight_->waiting.empty();

@@ -49,6 +49,8 @@ class SyncTable {
     // Queues the job. A writer must then call take_jobs() until that gives none. `base`, on which it is to
     // write, is caught up in the same step.
     Role submit(SyncJob job, bool may_write, Reading& base);
+    // Becomes the writer without a job, unless there is one.
+    bool try_to_write();
     std::vector<SyncJob> take_jobs();
     void publish(const Reading& result);
 

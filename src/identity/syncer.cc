@@ -9,10 +9,9 @@ SyncOutcome outcome_without_write(const Effect& effect) {
   return effect.has_stale ? SyncOutcome::kStale : SyncOutcome::kMatched;
 }
 
-SyncOutcome outcome_after_lost_write(const Offer& offer, const Effect& tried, const Reading& winner) {
-  if (!winner.problem.empty()) return SyncOutcome::kError;
+SyncOutcome outcome_after_lost_write(const Offer& offer, const Effect& tried, const Record& winner) {
   for (std::size_t place = 0; place < offer.uids.size(); ++place) {
-    const StoredUid* stored = winner.record.find(offer.uids[place].source);
+    const StoredUid* stored = winner.find(offer.uids[place].source);
     if (tried.to_write[place] && (stored == nullptr || stored->uid != offer.uids[place].uid)) {
       return SyncOutcome::kDeferred;
     }
@@ -68,6 +67,20 @@ Task<Reading> Syncer::sync(const EcId& id, Offer offer, SyncSource source, Deadl
   co_return reading;
 }
 
+void Syncer::amend(const EcId& id, const Reading& base, Record amended) {
+  SyncTable::Ticket ticket(table_, id);
+  if (writers_.size() < kMaxSyncWriters && ticket.try_to_write()) {
+    writers_.spawn(write_amendment(std::move(ticket), base, std::move(amended)));
+  }
+}
+
+Task<> Syncer::write_amendment(SyncTable::Ticket ticket, Reading base, Record amended) {
+  const Deadline deadline = deadline_in(kBackgroundBudget);
+  const auto written = co_await write_on(ticket, base, std::move(amended), deadline);
+  if (written && !written->stored) co_await read_winner(ticket, base, deadline);
+  co_await write_until_idle(std::move(ticket), std::move(base));
+}
+
 // Each job is in one round, so no request is behind two writes.
 Task<> Syncer::write_until_idle(SyncTable::Ticket ticket, Reading base) {
   for (std::vector<SyncJob> jobs = ticket.take_jobs(); !jobs.empty(); jobs = ticket.take_jobs()) {
@@ -79,7 +92,6 @@ Task<> Syncer::write_until_idle(SyncTable::Ticket ticket, Reading base) {
   }
 }
 
-// Leaves in `base` the latest that is known of the record.
 Task<> Syncer::write_jobs(SyncTable::Ticket& ticket, Reading& base, std::span<const SyncJob> jobs) {
   Record merged = base.record;
   std::vector<Effect> effects;
@@ -92,32 +104,47 @@ Task<> Syncer::write_jobs(SyncTable::Ticket& ticket, Reading& base, std::span<co
   }
 
   const Deadline deadline = deadline_in(kBackgroundBudget);
-  const store::Condition unchanged = store::IfVersion{base.version};
-  const store::Result<store::Written> written =
-      co_await records_.write(ticket.id(), merged, unchanged, deadline);
-  if (!written) {
-    for (const SyncJob& job : jobs) counters_.count(job.source, SyncOutcome::kError);
-  } else if (written->stored) {
-    base.record = std::move(merged);
-    base.version = written->version;
-    ticket.publish(base);
+  const auto written = co_await write_on(ticket, base, std::move(merged), deadline);
+  if (written && written->stored) {
     const auto author = std::ranges::find_if(effects, &Effect::changes_a_uid) - effects.begin();
     for (std::size_t i = 0; i < jobs.size(); ++i) {
       counters_.count(jobs[i].source, std::cmp_equal(i, author) ? SyncOutcome::kWritten
                                                                 : outcome_without_write(weigh_offer(
                                                                       base.record, jobs[i].offer, rule_)));
     }
-  } else {
-    Reading winner = co_await records_.read(ticket.id(), deadline);
-    for (const SyncJob& job : jobs) {
-      const Effect tried = weigh_offer(base.record, job.offer, rule_);
-      counters_.count(job.source, tried.needs_write() ? outcome_after_lost_write(job.offer, tried, winner)
-                                                      : outcome_without_write(tried));
-    }
-    if (!winner.problem.empty()) co_return;
-    base = std::move(winner);
+    co_return;
+  }
+  const Record outdated = base.record;
+  if (!written || !co_await read_winner(ticket, base, deadline)) {
+    for (const SyncJob& job : jobs) counters_.count(job.source, SyncOutcome::kError);
+    co_return;
+  }
+  for (const SyncJob& job : jobs) {
+    const Effect tried = weigh_offer(outdated, job.offer, rule_);
+    counters_.count(job.source, tried.needs_write() ? outcome_after_lost_write(job.offer, tried, base.record)
+                                                    : outcome_without_write(tried));
+  }
+}
+
+Task<store::Result<store::Written>> Syncer::write_on(SyncTable::Ticket& ticket, Reading& base, Record changed,
+                                                     Deadline deadline) {
+  const store::Condition unchanged = store::IfVersion{base.version};
+  const store::Result<store::Written> written =
+      co_await records_.write(ticket.id(), changed, unchanged, deadline);
+  if (written && written->stored) {
+    base.record = std::move(changed);
+    base.version = written->version;
     ticket.publish(base);
   }
+  co_return written;
+}
+
+Task<bool> Syncer::read_winner(SyncTable::Ticket& ticket, Reading& base, Deadline deadline) {
+  Reading winner = co_await records_.read(ticket.id(), deadline);
+  if (!winner.problem.empty()) co_return false;
+  base = std::move(winner);
+  ticket.publish(base);
+  co_return true;
 }
 
 }  // namespace adstate::identity

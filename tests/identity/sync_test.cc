@@ -34,6 +34,10 @@ class TwoNodes : public ::testing::Test {
     co_await time.sleep(after);
     co_await loop.withdrawer.withdraw(id, 1, kNoDeadline);
   }
+  Task<> amend_after(Millis after, Reading base, Record amended) {
+    co_await time.sleep(after);
+    east.loops[0].syncer.amend(id, base, std::move(amended));
+  }
   Task<bool> pull_after(Millis after, std::span<const PulledUid> uids) {
     co_await time.sleep(after);
     co_return co_await fill_gaps(east.loops[0].records, id, uids, kNoon, kNoDeadline);
@@ -139,6 +143,18 @@ TEST_F(TwoNodes, AReadOvertakenByTheNodesOwnWriteDoesNotConflict) {
   time.run(slow.sync(id, offer_of({{"b.example", "X"}}), SyncSource::kAuction, kNoDeadline));
   EXPECT_EQ(data.counts.conflicts, 0);
   EXPECT_EQ(stored().ids.size(), 2);
+}
+
+TEST_F(TwoNodes, SavingAClustersSizeMakesNoSyncLose) {
+  const Reading base = time.run(east.loops[0].records.read(id, kNoDeadline));
+  Record counted_record = base.record;
+  counted_record.cluster_size = 2;
+  sync(0ms, east.loops[1], {{"a.example", "A"}});
+  time.spawn(amend_after(7ms, base, counted_record));
+  time.run();
+  EXPECT_EQ(data.counts.conflicts, 0);
+  EXPECT_EQ(stored().cluster_size, 2);
+  EXPECT_EQ(uid_in(stored(), "a.example"), "A");
 }
 
 TEST_F(TwoNodes, SyncsPastTheMergeLimitAreDeferred) {

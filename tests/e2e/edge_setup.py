@@ -6,6 +6,7 @@ conftest.py offers its fixtures to every test.
 import base64
 import json
 import re
+import time
 from dataclasses import dataclass
 
 import pytest
@@ -28,11 +29,32 @@ GERMANY = {"X-Geo-Country": "DE"}
 # Withdraws the ID of any request that has it.
 OPTED_OUT = CALIFORNIA | {"Sec-GPC": "1"}
 
+# GPP strings with the US national section.
+GPP_ALLOWS, GPP_OPTS_OUT, GPP_STOPS_SHARING = (
+    "DBABLA~BVQqAAAAAgA.QA",
+    "DBABL~BVQVAAAAAg",
+    "DBABLA~CVQmAAAAAABA.QA",
+)
+
 AD_UNIT = {
     "code": "slot-1",
     "mediaTypes": {"banner": {"sizes": [[300, 250]]}},
     "bids": [{"bidder": "trustedServer", "params": {"bidderParams": {"appnexus": {"placementId": 1}}}}],
 }
+
+
+def tc_string(*purposes, trailing_bytes=0):
+    """A TCF v2 string of today that grants the purposes and names no vendor."""
+    today = int(time.time() // 86400) * 864000
+    granted = sum(1 << (24 - purpose) for purpose in purposes)
+    fields = [(2, 6), (today, 36), (today, 36), (10, 12), (1, 12), (1, 6), (4, 6), (13, 6), (100, 12), (4, 6)]
+    fields += [(0, 14), (granted, 24), (0, 25), (3, 6), (4, 6), (0, 51 + 8 * trailing_bytes)]
+    bits = "".join(f"{value:0{width}b}" for value, width in fields)
+    return base64.urlsafe_b64encode(int(bits, 2).to_bytes(len(bits) // 8, "big")).decode().rstrip("=")
+
+
+def now_stamp():
+    return int(time.time() * 1000)
 
 
 def token(source):

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "edge/visit.h"
+
+namespace adstate::edge {
+
+// The identity port, on one loop. Make it on that loop's thread.
+class Service : public http::Service {
+ public:
+  struct Needs {
+    net::Loop& loop;
+    metrics::Registry& metrics;
+    const Clock& clock;
+    RateLimits& limits;
+    identity::Identities& identities;
+  };
+  Service(const Needs& needs, Settings settings);
+
+  Task<> handle(http::Exchange& exchange) override;
+  // Requests in progress keep the settings that they began with.
+  void reload(Settings settings);
+  // After the last request: waits for pull sync.
+  Task<> close();
+
+ private:
+  net::Loop& loop_;
+  metrics::Registry& metrics_;
+  LoopState state_;
+  std::shared_ptr<Site> site_;
+};
+
+}  // namespace adstate::edge

@@ -1,0 +1,44 @@
+#include "edge/site.h"
+
+#include "base/encoding.h"
+#include "crypto/digest.h"
+#include "eids_script/script.h"
+
+namespace adstate::edge {
+namespace {
+
+// For each loop. A server that hangs then holds this many requests, and the rest are turned away at once.
+constexpr std::size_t kMaxAuctionsInFlight = 1024;
+constexpr std::size_t kMaxPullsInFlight = 128;
+
+std::string script_for(std::string_view domain) {
+  std::string script(embedded::kEidsScript);
+  const std::string_view mark = embedded::kEidsScriptDomainMark;
+  return script.replace(script.find(mark), mark.size(), domain);
+}
+
+}  // namespace
+
+Site::Site(Settings configured, net::Loop& loop, metrics::Registry& metrics)
+    : settings(std::move(configured)),
+      locator(settings.geo, metrics),
+      origin(loop, metrics, settings.origin),
+      script(script_for(settings.domain)),
+      script_etag('"' + hex_encode(crypto::sha256(script).substr(0, 8)) + '"') {
+  for (const auto& [name, integration] : settings.integrations) {
+    integrations.try_emplace(name, loop, metrics, name, integration);
+  }
+  if (settings.prebid) {
+    prebid.emplace(loop, settings.prebid->url,
+                   http::ClientOptions{.tls = settings.prebid->tls,
+                                       .max_calls = kMaxAuctionsInFlight,
+                                       .max_idle_connections = kMaxAuctionsInFlight});
+  }
+  for (const identity::Partner& partner : settings.ec.partners.all()) {
+    if (!partner.pull) continue;
+    pull_partners.try_emplace(&partner, loop, partner.pull->url,
+                              http::ClientOptions{.tls = partner.pull->tls, .max_calls = kMaxPullsInFlight});
+  }
+}
+
+}  // namespace adstate::edge

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "base/task_group.h"
+#include "edge/cookies.h"
+#include "edge/counters.h"
+#include "edge/rate_limits.h"
+#include "edge/site.h"
+#include "identity/identities.h"
+
+namespace adstate::edge {
+
+// What one loop keeps for as long as it runs.
+struct LoopState {
+  const Clock& clock;
+  RateLimits& limits;
+  identity::Identities& identities;
+  Counters counters;
+  TaskGroup background;
+};
+
+// One request, with what every route needs to know of it. Making one allocates and decodes nothing.
+struct Visit {
+  Visit(http::Exchange& current, LoopState& loop_state, std::shared_ptr<Site> current_site);
+
+  const http::Head& request() const { return exchange.request(); }
+  const http::Headers& headers() const { return request().headers; }
+  const Settings& settings() const { return site->settings; }
+
+  // Nothing if the cookie is absent or malformed.
+  std::optional<identity::EcId> id() const;
+  Arrival arrival() const;
+  geo::Location locate(geo::Detail detail = geo::Detail::kRegion) const;
+  consent::Verdict judge(const geo::Location& location, const consent::Signals& body = {}) const;
+  // The TLS fingerprint that a trusted proxy reports. Empty if there is none.
+  std::string_view fingerprint() const;
+  bool passes_bot_gate() const;
+  // Takes a token from the client address's bucket, unless that address is not limited.
+  bool within(access::RateLimiter& limiter, access::Rate rate) const;
+  Deadline store_deadline() const { return deadline_in(settings().store_timeout); }
+  // For partners' and operators' requests, which no reader waits for.
+  Deadline patient_deadline() const;
+
+  void set_id_cookie(const identity::EcId& minted);
+  void expire_id_cookie();
+
+  http::Exchange& exchange;
+  LoopState& state;
+  const std::shared_ptr<Site> site;
+  const access::Client client;
+  const ReaderCookies cookies;
+  bool sets_id_cookie = false;
+
+ private:
+  void add_id_cookie(std::string_view value, Seconds lifetime);
+};
+
+}  // namespace adstate::edge

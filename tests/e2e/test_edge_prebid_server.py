@@ -1,0 +1,95 @@
+"""The edge in front of the real Prebid Server Go, whose bidder is a mock.
+
+PREBID_SERVER_GO is the program. It needs its source's `static` folder, which is looked for beside it and in a
+`prebid-server` folder beside it.
+"""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+import yaml
+from edge_setup import CALIFORNIA, GERMANY, GPP_ALLOWS, ID5, OPTED_OUT, eids, tc_string
+from harness import free_port
+
+PROGRAM = os.environ.get("PREBID_SERVER_GO")
+
+pytestmark = pytest.mark.skipif(not PROGRAM, reason="PREBID_SERVER_GO does not name Prebid Server Go")
+
+
+def bid_as_appnexus(request):
+    auction = request.json()
+    bid = {"id": "b1", "impid": auction["imp"][0]["id"], "price": 1.5, "adm": "<b>ad</b>", "crid": "c1"}
+    bid |= {"w": 300, "h": 250, "adomain": ["adv.example"], "ext": {"appnexus": {"bid_ad_type": 0}}}
+    return 200, {}, json.dumps({"id": auction["id"], "cur": "USD", "seatbid": [{"bid": [bid]}]})
+
+
+@pytest.fixture
+def bidder(start_mock):
+    return start_mock(bid_as_appnexus)
+
+
+@pytest.fixture
+def prebid_server_url(start_program, start_mock, bidder, tmp_path):
+    beside = Path(PROGRAM).resolve().parent
+    static = next(path for path in (beside / "static", beside / "prebid-server/static") if path.is_dir())
+    folder = tmp_path / "prebid-server"
+    folder.mkdir()
+    (folder / "static").symlink_to(static)
+    port = free_port()
+    config = {
+        "host": "127.0.0.1",
+        "port": port,
+        "admin": {"enabled": False},
+        "gdpr": {"enabled": False, "default_value": "0", "live_gvl_refresh_interval_seconds": 0},
+        "currency_converter": {"fetch_url": "", "fetch_interval_seconds": 0},
+        "adapters": {"appnexus": {"endpoint": bidder.url}},
+    }
+    (folder / "pbs.yaml").write_text(yaml.safe_dump(config))
+    # No setting stops its first fetch of the vendor list, so all that is not loopback goes to a dead end.
+    dead_end = start_mock(lambda _: (502, {}, "")).url
+    start_program([PROGRAM], port, 60, cwd=folder, env={"HTTP_PROXY": dead_end, "HTTPS_PROXY": dead_end})
+    return f"http://127.0.0.1:{port}"
+
+
+def test_ids_and_consent_reach_the_bidder_and_its_bid_reaches_the_page(start_edge, prebid_server_url, bidder):
+    edge = start_edge({"prebid": {"server_url": prebid_server_url}})
+    ec = edge.mint({ID5: "stored"})
+
+    def bidders_view(headers, **options):
+        late = {"eids": eids({"pubcid.org": "from-the-page"})}
+        (seat,) = edge.auction(
+            ec, late, headers={"X-Forwarded-For": "203.0.113.7"} | headers, **options
+        ).json()["seatbid"]
+        bid = seat["bid"][0]
+        assert (seat["seat"], bid["impid"], bid["price"], bid["adm"]) == (
+            "appnexus",
+            "slot-1",
+            1.5,
+            "<b>ad</b>",
+        )
+        return bidder.requests[-1].json()
+
+    def field(block, name):
+        """Prebid Server moves OpenRTB 2.6 fields into `ext` for bidders that speak 2.5."""
+        return block.get(name, block.get("ext", {}).get(name))
+
+    consent = tc_string(1, 2, 3, 4)
+    seen = bidders_view(GERMANY, cookies={"euconsent-v2": consent})
+    assert (seen["user"]["id"], field(seen["user"], "consent"), field(seen["regs"], "gdpr")) == (
+        ec,
+        consent,
+        1,
+    )
+    uids = {eid["source"]: eid["uids"][0]["id"] for eid in field(seen["user"], "eids")}
+    assert uids == {ID5: "stored", "pubcid.org": "from-the-page"}
+    assert (seen["device"]["ip"], seen["device"]["geo"]["country"]) == ("203.0.113.7", "DEU")
+
+    seen = bidders_view(CALIFORNIA | {"X-Forwarded-For": "2001:4860::7"}, cookies={"__gpp": GPP_ALLOWS})
+    assert (seen["user"]["id"], seen["regs"]["gpp"], seen["regs"]["gpp_sid"]) == (ec, GPP_ALLOWS, [7])
+
+    seen = bidders_view(OPTED_OUT)
+    assert (field(seen["regs"], "us_privacy"), field(seen["regs"], "gpc")) == ("1YYN", "1")
+    assert bidder.requests[-1].headers["Sec-GPC"] == "1"
+    assert not any(text in json.dumps(seen) for text in (ec, "stored", "from-the-page"))

@@ -1,0 +1,2 @@
+adstate_test(consent LINK consent)
+adstate_fuzzer(consent LINK consent)

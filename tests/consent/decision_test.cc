@@ -1,0 +1,248 @@
+#include "consent/decision.h"
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "config/document.h"
+#include "consent/counters.h"
+#include "consent/samples.h"
+
+namespace adstate::consent {
+namespace {
+
+using namespace samples;
+using enum Jurisdiction;
+using ::testing::HasSubstr;
+using Days = std::chrono::days;
+
+// As in "allow tcf_granted +auction +eids".
+std::string outcome(Jurisdiction place, const Signals& cookies, const Signals& body = {},
+                    const Settings& settings = {}) {
+  const Verdict verdict = decide(settings, place, kNow, cookies, body);
+  return fmt::format("{} {}{}{}", name_of(verdict.decision), name_of(verdict.reason),
+                     verdict.may_auction ? " +auction" : "", verdict.may_send_eids ? " +eids" : "");
+}
+
+struct Row {
+  Jurisdiction place;
+  Signals signals;
+  std::string_view expected;
+};
+
+// Each row must hold whether its strings come as cookies or in the body.
+void expect_rows(const std::vector<Row>& rows, const Settings& settings = {}) {
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    const Row& row = rows[index];
+    EXPECT_EQ(outcome(row.place, row.signals, {}, settings), row.expected) << "row " << index;
+    EXPECT_EQ(outcome(row.place, {}, row.signals, settings), row.expected) << "row " << index;
+  }
+}
+
+TEST(Decision, UnderGdpr) {
+  expect_rows({
+      {kGdpr, {.tcf = kGrant}, "allow tcf_granted +auction +eids"},
+      {kGdpr, {.gpp = kGppGrant}, "allow tcf_granted +auction +eids"},
+      {kGdpr, {.tcf = "undefined", .gpp = kGppGrant}, "allow tcf_granted +auction +eids"},
+      {kGdpr, {.tcf = kStorageOnly}, "allow tcf_granted +auction"},
+      {kGdpr, {.tcf = kRefusal}, "withdraw tcf_refused"},
+      {kGdpr, {.gpp = kGppRefusal}, "withdraw tcf_refused"},
+      {kGdpr, {}, "deny no_signal"},
+      {kGdpr, {.gpp = kUsAllow, .us_privacy = "1YNN"}, "deny no_signal"},
+      {kGdpr, {.tcf = "undefined"}, "deny unreadable"},
+      {kGdpr, {.tcf = kOldGrant}, "deny expired"},
+      {kGdpr, {.tcf = kOldRefusal}, "deny expired"},
+      {kGdpr, {.tcf = kGrant, .gpc = true}, "deny gpc +auction"},
+      {kGdpr, {.tcf = kGrant, .us_privacy = "1YYN"}, "deny sale_opt_out +auction"},
+  });
+}
+
+TEST(Decision, InAUsState) {
+  expect_rows({
+      {kUsState, {.gpp = kUsAllow}, "allow us_not_opted_out +auction +eids"},
+      {kUsState, {.gpp = kIndianaAllow}, "allow us_not_opted_out +auction +eids"},
+      {kUsState, {.us_privacy = "1ynn"}, "allow us_not_opted_out +auction +eids"},
+      {kUsState, {.us_privacy = "1---"}, "allow us_not_opted_out +auction +eids"},
+      {kUsState, {.tcf = kGrant}, "allow tcf_granted +auction +eids"},
+      {kUsState, {.tcf = "", .us_privacy = "1YNN"}, "allow us_not_opted_out"},
+      {kUsState, {.gpp = kUsAllow, .gpc = true}, "withdraw gpc +auction"},
+      {kUsState, {.tcf = kGrant, .gpp = kUsOptOut}, "withdraw sale_opt_out +auction"},
+      {kUsState, {.gpp = kUsAllow, .us_privacy = "1NyN"}, "withdraw sale_opt_out +auction"},
+      {kUsState, {.gpp = kOptOutAndUnknownSection}, "withdraw sale_opt_out +auction"},
+      {kUsState, {.tcf = kRefusal, .us_privacy = "1YNN"}, "withdraw tcf_refused"},
+      {kUsState, {}, "deny no_signal +auction"},
+      {kUsState, {.gpp = "DBAA", .gpp_sid = "7"}, "deny no_signal +auction"},
+      {kUsState, {.us_privacy = "1YXN"}, "deny unreadable +auction"},
+  });
+}
+
+TEST(Decision, FurtherOptOutsDenyEverywhereAndDeleteNothing) {
+  for (const Jurisdiction place : {kGdpr, kUsState, kUnregulated}) {
+    const auto beside_grants = [](std::string_view gpp) {
+      return Signals{.tcf = kGrant, .gpp = gpp, .us_privacy = "1YNN"};
+    };
+    expect_rows({
+        {place, beside_grants(kSharingOnly), "deny sharing_opt_out +auction"},
+        {place, beside_grants(kTargetingOnly), "deny targeted_advertising_opt_out +auction"},
+        {place, beside_grants(kGpcSegmentOnly), "deny gpc +auction"},
+        {place, beside_grants(kSection6OptOut), "deny sale_opt_out +auction"},
+        {place, beside_grants(kMarylandOptOut), "deny sale_opt_out +auction"},
+        {place, beside_grants(kRhodeIslandOptOut), "deny sale_opt_out +auction"},
+    });
+  }
+}
+
+TEST(Decision, InUnregulatedAndUnknownPlaces) {
+  expect_rows({
+      {kUnregulated, {}, "allow unregulated +auction +eids"},
+      {kUnregulated, {.us_privacy = "?"}, "allow unregulated +auction +eids"},
+      {kUnregulated, {.tcf = "?"}, "allow unregulated"},
+      {kUnregulated, {.gpp_sid = "2"}, "allow unregulated"},
+      {kUnregulated, {.tcf = kStorageOnly}, "allow unregulated +auction"},
+      {kUnregulated, {.gpc = true}, "deny gpc +auction"},
+      {kUnregulated, {.gpp = kUsOptOut}, "deny sale_opt_out +auction"},
+      {kUnregulated, {.tcf = kRefusal}, "deny tcf_refused"},
+      {kUnknown, {}, "deny unknown_location"},
+      {kUnknown, {.tcf = kGrant}, "deny unknown_location +auction"},
+      {kUnknown, {.tcf = kRefusal, .gpc = true}, "deny unknown_location"},
+  });
+}
+
+TEST(Decision, ADamagedSectionGrantsNothingAndHidesNothing) {
+  expect_rows({
+      {kUsState, {.gpp = "DBABh4A~BUoAAABA~!"}, "deny unreadable +auction"},
+      {kUsState, {.gpp = "DBABh4A~BUoAAABA"}, "deny unreadable +auction"},
+      {kUsState, {.gpp = "DBABh4A~BUUAAABA~!"}, "withdraw sale_opt_out +auction"},
+      {kUsState, {.gpp = "DBABL~BVQqAAAAAg~BVQVAAAAAg"}, "deny unreadable +auction"},
+      {kUsState, {.gpp = "DBABL~BVQqAAAAAg.!"}, "deny unreadable +auction"},
+      {kUsState, {.gpp = "DBABL~BVQ_AAAAAg"}, "deny unreadable +auction"},    // An undefined answer.
+      {kUsState, {.gpp = "DBABL~DVQqAAAAAg"}, "deny unreadable +auction"},    // Version 3.
+      {kUsState, {.gpp = "DBABL~DVQVAAAAAg"}, "deny sale_opt_out +auction"},  // Too unsure to delete.
+      {kUnregulated, {.gpp = "DBABL~BVQV"}, "deny sale_opt_out +auction"},
+  });
+}
+
+TEST(Decision, Expiry) {
+  const std::string at_limit = tc_string({1}, Days(395));
+  const std::string past_limit = tc_string({1}, Days(395) + Millis(100));
+  EXPECT_EQ(outcome(kGdpr, {.tcf = at_limit}), "allow tcf_granted +auction");
+  EXPECT_EQ(outcome(kGdpr, {.tcf = past_limit}), "deny expired");
+  EXPECT_EQ(outcome(kGdpr, {.tcf = past_limit}, {}, {.check_expiration = false}),
+            "allow tcf_granted +auction");
+}
+
+TEST(Decision, Conflicts) {
+  const std::string refusal_30_days_older = in_gpp(tc_string({}, Days(30)));
+  const std::string refusal_31_days_older = in_gpp(tc_string({}, Days(31)));
+  const std::string expired_refusal = in_gpp(kOldRefusal);
+  expect_rows({
+      {kGdpr, {.tcf = kGrant, .gpp = refusal_31_days_older}, "withdraw tcf_refused"},
+      {kGdpr, {.tcf = kStorageOnly, .gpp = kGppGrant}, "allow tcf_granted +auction"},
+      {kGdpr, {.tcf = kGrant, .gpp = expired_refusal}, "deny expired"},
+      {kGdpr, {.tcf = kStorageOnly, .gpp = kGppRefusal}, "deny tcf_refused"},
+  });
+  expect_rows({{kGdpr, {.tcf = kRefusal, .gpp = kGppGrant}, "allow tcf_granted +auction +eids"}},
+              {.conflict_mode = ConflictMode::kPermissive});
+  expect_rows({{kGdpr, {.tcf = kGrant, .gpp = refusal_30_days_older}, "withdraw tcf_refused"},
+               {kGdpr, {.tcf = kGrant, .gpp = refusal_31_days_older}, "allow tcf_granted +auction +eids"}},
+              {.conflict_mode = ConflictMode::kNewest});
+}
+
+TEST(Decision, ProxyModeGrantsNothing) {
+  expect_rows({{kGdpr, {.tcf = kGrant}, "deny proxy_mode"},
+               {kGdpr, {.tcf = kRefusal}, "deny tcf_refused"},
+               {kUsState, {.gpp = kUsAllow}, "deny proxy_mode +auction"},
+               {kUsState, {.gpc = true}, "withdraw gpc +auction"},
+               {kUnregulated, {}, "allow unregulated +auction +eids"},
+               {kUnregulated, {.gpp = kUsOptOut}, "deny sale_opt_out +auction"}},
+              {.interpret = false});
+}
+
+TEST(Decision, TheMoreRestrictiveOfCookieAndBodyWins) {
+  const auto expect_either_way = [](Jurisdiction place, Signals one, Signals other,
+                                    std::string_view expected) {
+    const Settings lenient{.conflict_mode = ConflictMode::kPermissive};  // It applies within one origin only.
+    EXPECT_EQ(outcome(place, one, other, lenient), expected);
+    EXPECT_EQ(outcome(place, other, one, lenient), expected);
+  };
+  expect_either_way(kGdpr, {.tcf = kGrant}, {.tcf = kRefusal}, "withdraw tcf_refused");
+  expect_either_way(kGdpr, {.tcf = kGrant}, {.gpp = kGppRefusal}, "withdraw tcf_refused");
+  expect_either_way(kGdpr, {.tcf = kGrant}, {.tcf = kStorageOnly}, "allow tcf_granted +auction");
+  expect_either_way(kGdpr, {.tcf = kGrant}, {.tcf = kOldRefusal}, "allow tcf_granted +auction +eids");
+  expect_either_way(kUsState, {.gpp = kUsAllow}, {.gpp = kSharingOnly}, "deny sharing_opt_out +auction");
+  expect_either_way(kUsState, {.gpp = kUsAllow}, {.us_privacy = "1YYN"}, "withdraw sale_opt_out +auction");
+}
+
+TEST(Decision, Jurisdictions) {
+  const Settings settings;
+  EXPECT_EQ(jurisdiction_of(settings, "", "CA"), kUnknown);
+  EXPECT_EQ(jurisdiction_of(settings, "de", ""), kGdpr);
+  EXPECT_EQ(jurisdiction_of(settings, "us", "de"), kUsState);
+  EXPECT_EQ(jurisdiction_of(settings, "US", "NY"), kUnregulated);
+  EXPECT_EQ(jurisdiction_of(settings, "US", ""), kUnregulated);
+  EXPECT_EQ(jurisdiction_of(settings, "BR", "MT"), kUnregulated);
+}
+
+TEST(Signals, ComeFromCookiesTheBodyAndTheHeader) {
+  Signals signals;
+  EXPECT_TRUE(signals.take_cookie("us_privacy", "1YNN"));
+  EXPECT_TRUE(signals.take_cookie("us_privacy", "1YYN"));
+  EXPECT_FALSE(signals.take_cookie("usPrivacy", "1---"));
+  EXPECT_EQ(signals.us_privacy, "1YYN");
+  EXPECT_TRUE(signals.take_body_member("tcf", ""));
+  EXPECT_FALSE(signals.tcf);
+  signals.take_gpc_header("0");
+  EXPECT_FALSE(signals.gpc);
+  signals.take_gpc_header(" 1 ");
+  EXPECT_TRUE(signals.gpc);
+}
+
+TEST(Counters, CountDecisionsAndAnomalies) {
+  metrics::Registry registry;
+  Counters counters(registry);
+  const std::string future_policy = tc_string({1}, {}, 6);
+  const std::string too_long(kMaxStringBytes + 1, 'A');
+  for (const Signals& signals : {Signals{.tcf = kGrant}, Signals{.tcf = future_policy},
+                                 Signals{.tcf = too_long}, Signals{.gpp = kOptOutAndUnknownSection}}) {
+    counters.count(decide({}, kGdpr, kNow, signals));
+  }
+  const std::string scrape = registry.scrape();
+  EXPECT_THAT(scrape, HasSubstr(R"(decisions_total{decision="allow",reason="tcf_granted"} 2)"));
+  for (const char* kind : {"unreadable", "too_long", "unfamiliar_tcf_policy", "unknown_gpp_section"}) {
+    EXPECT_THAT(scrape, HasSubstr(fmt::format("anomalies_total{{kind=\"{}\"}} 1\n", kind)));
+  }
+}
+
+TEST(ConsentSettings, AreRead) {
+  const auto document = config::Document::parse(R"(
+mode: proxy
+check_expiration: false
+max_consent_age_days: 0
+gdpr: {applies_in: [ch, NO]}
+us_states: {privacy_states: [NY]}
+us_privacy_defaults: {notice_given: false, lspa_covered: true, gpc_implies_optout: false}
+conflict_resolution: {mode: newest, freshness_threshold_days: 3})");
+  const Settings settings = read_settings(document->root());
+  EXPECT_TRUE(document->verdict()) << document->verdict().error();
+  EXPECT_FALSE(settings.interpret || settings.check_expiration || settings.notice_given ||
+               settings.gpc_implies_optout);
+  EXPECT_TRUE(settings.lspa_covered);
+  EXPECT_EQ(settings.max_age, Days(1));
+  EXPECT_EQ(settings.conflict_mode, ConflictMode::kNewest);
+  EXPECT_EQ(settings.freshness_threshold, Days(3));
+  EXPECT_EQ(jurisdiction_of(settings, "CH", ""), kGdpr);
+  EXPECT_EQ(jurisdiction_of(settings, "DE", ""), kUnregulated);
+  EXPECT_EQ(jurisdiction_of(settings, "US", "NY"), kUsState);
+}
+
+TEST(ConsentSettings, RefuseACodeThatWouldMatchNobody) {
+  for (const char* yaml : {"gdpr: {applies_in: [DEU]}", "gdpr: {applies_in: [UK]}",
+                           "us_states: {privacy_states: [California]}"}) {
+    const auto document = config::Document::parse(yaml);
+    read_settings(document->root());
+    ASSERT_FALSE(document->verdict()) << yaml;
+    EXPECT_THAT(document->verdict().error(), HasSubstr("two-letter"));
+  }
+}
+
+}  // namespace
+}  // namespace adstate::consent

@@ -1,0 +1,1 @@
+adstate_test(geo CONCURRENT LINK geo)

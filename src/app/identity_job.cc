@@ -39,8 +39,8 @@ class IdentityJob::OnLoop : public JobOnLoop {
     service_.reload(static_cast<const IdentityJob&>(newer).settings_);
   }
 
-  Task<> close(Deadline /*deadline*/) override {
-    co_await service_.close();
+  Task<> close(Deadline deadline) override {
+    co_await service_.close(deadline);
     co_await identities_.close();
   }
 

@@ -1,2 +1,3 @@
-adstate_library(edge PUBLIC access consent geo identity PRIVATE crypto eids_script settings PACKAGES simdjson)
+adstate_library(edge PUBLIC access consent geo identity PRIVATE crypto eids_script settings transfer
+                PACKAGES simdjson)
 target_link_libraries(edge INTERFACE PkgConfig::edge_packages) # For json_body.h.

@@ -4,7 +4,7 @@
 #include "edge/answers.h"
 #include "edge/paths.h"
 #include "edge/routes.h"
-#include "identity/record_json.h"
+#include "transfer/lines.h"
 
 namespace adstate::edge {
 namespace {
@@ -28,15 +28,6 @@ std::optional<std::string_view> argument_of(std::string_view path, std::string_v
   return path;
 }
 
-std::string export_report(const identity::EcId& id, const identity::Record& record) {
-  std::string body;
-  JsonWriter json(body);
-  json.begin_object().member("ec_id", id.reveal());
-  identity::write_record_json(json.key("entry"), record, identity::JsonStyle::kExport);
-  json.end_object();
-  return body + '\n';
-}
-
 enum class Purpose { kLookup, kExport };
 
 Task<> show_reader(Visit& visit, identity::EcId id, Purpose purpose) {
@@ -49,7 +40,9 @@ Task<> show_reader(Visit& visit, identity::EcId id, Purpose purpose) {
     co_return co_await exchange.respond_with(200, http::kJson, lookup_report(visit.settings(), id, reading));
   }
   if (reading.state == kUnreadable) co_return co_await answer_json_error(exchange, 500, reading.problem);
-  co_await exchange.respond_with(200, http::kJson, export_report(id, reading.record));
+  std::string line;
+  transfer::append_line(line, {id, reading.record});
+  co_await exchange.respond(200, http::kJson, line);
 }
 
 Task<> erase_reader(Visit& visit, identity::EcId id) {

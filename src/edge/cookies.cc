@@ -30,7 +30,7 @@ ReaderCookies read_cookies(const http::Headers& headers, std::string_view shared
 }
 
 bool is_identity_cookie(std::string_view name, std::string_view shared_id_cookie) {
-  return name == kEcCookie || name == kEidsCookie || name == kEidsStampCookie || name == shared_id_cookie;
+  return name == kEcCookie || name.starts_with(kEidsCookie) || name == shared_id_cookie;
 }
 
 }  // namespace adstate::edge

@@ -54,7 +54,7 @@ struct ReaderCookies {
 // The last cookie of a name wins.
 ReaderCookies read_cookies(const http::Headers& headers, std::string_view shared_id_cookie);
 
-// Whether the cookie holds the EC ID or partner IDs.
+// Whether the cookie holds the EC ID or partner IDs, or is one that the script keeps beside ts-eids.
 bool is_identity_cookie(std::string_view name, std::string_view shared_id_cookie);
 
 }  // namespace adstate::edge

@@ -38,6 +38,7 @@ Proxy::Proxy(net::Loop& loop, metrics::Registry& metrics, std::string label, con
       server_base_((server.url.secure ? "https://" : "http://") + server.url.authority + server.url.path),
       public_base_(std::move(public_base)),
       client_(loop, server.url, client_options(server)),
+      seats_(server.max_connections),
       failures_(metrics.counter("adstate_proxy_failures_total", "Proxied requests that got no response.",
                                 {{"upstream", label_}})) {}
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "edge/fair_share.h"
 #include "edge/proxy_headers.h"
 #include "http/client.h"
 #include "metrics/registry.h"
@@ -14,6 +15,8 @@ class Proxy {
   Proxy(net::Loop& loop, metrics::Registry& metrics, const Upstream& origin);
   Proxy(net::Loop& loop, metrics::Registry& metrics, const std::string& name, const Integration& integration);
 
+  // Take a seat before forward(), and keep it until answer() ends.
+  FairShare& seats() { return seats_; }
   // Sends the request and its body, and waits for the head of the response.
   Task<http::Result<http::Reply>> forward(http::Exchange& exchange, Arrival arrival);
   // Passes on what forward() gave, or answers for a server that failed.
@@ -33,6 +36,7 @@ class Proxy {
   std::string server_base_;
   std::string public_base_;
   http::Client client_;
+  FairShare seats_;
   metrics::Counter& failures_;
   std::vector<std::string> spare_buffers_;  // So that a request's header lines need no allocation.
 };

@@ -64,7 +64,7 @@ Task<PullOutcome> ask_partner(Pull& pull, const identity::Partner& partner) {
 
 Task<> ask_in_turn(Pull& pull, const identity::Partner& first) {
   pull.state.counters.pulls.count(co_await ask_partner(pull, first));
-  while (pull.started < pull.calls.size()) {
+  while (pull.started < pull.calls.size() && steady_now() < pull.state.closes_at) {
     const identity::Partner& partner = *pull.calls[pull.started++].partner;
     // The reader may have withdrawn while this partner waited behind a slow one.
     const identity::Reading reading =

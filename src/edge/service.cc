@@ -9,8 +9,17 @@
 namespace adstate::edge {
 namespace {
 
+Task<> refuse(Visit& visit, int status, std::string_view text) {
+  if (withdraws_id(visit)) co_await withdraw_id(visit);
+  forbid_caching(visit.exchange);
+  co_await visit.exchange.respond(status, http::kPlainText, text);
+}
+
 // The store works while the origin does, so a page waits only for the slower of the two.
 Task<> relay_visit(Visit& visit, Proxy& proxy, bool navigation) {
+  const FairShare::Seat seat = proxy.seats().take(visit.client.address, visit.is_limited());
+  if (!seat.granted())
+    co_return co_await refuse(visit, 429, "Too many requests in progress from this address\n");
   TaskGroup identity_work;
   if (navigation) {
     identity_work.spawn(greet_reader(visit));
@@ -20,12 +29,6 @@ Task<> relay_visit(Visit& visit, Proxy& proxy, bool navigation) {
   auto reply = co_await proxy.forward(visit.exchange, visit.arrival());
   co_await identity_work.join();
   co_await proxy.answer(visit.exchange, reply, visit.sets_id_cookie);
-}
-
-Task<> refuse_path(Visit& visit, std::string_view detail) {
-  if (withdraws_id(visit)) co_await withdraw_id(visit);
-  forbid_caching(visit.exchange);
-  co_await answer_bad_request(visit.exchange, detail);
 }
 
 Task<> serve_script(Visit& visit) {
@@ -45,7 +48,7 @@ Task<> route(Visit& visit) {
   const std::string_view method = visit.request().method;
   const std::string_view path = visit.request().path;
   const bool reads = method == "GET" || method == "HEAD";
-  if (!path.starts_with('/')) return refuse_path(visit, "the target must be a path");
+  if (!path.starts_with('/')) return refuse(visit, 400, "Bad request: the target must be a path\n");
   if (path == "/auction" && method == "POST") return serve_auction(visit);
   if (path == "/health" && reads) return visit.exchange.respond(200, http::kPlainText, "ok");
   if (path == "/_ts/eids.js" && reads) return serve_script(visit);
@@ -58,7 +61,8 @@ Task<> route(Visit& visit) {
     std::string_view rest = path.substr(kIntegrationsPrefix.size());
     const auto vendor = visit.site->integrations.find(take_until(rest, '/'));
     if (vendor != visit.site->integrations.end()) {
-      if (may_leave_its_folder(rest)) return refuse_path(visit, "the path must stay under its integration");
+      if (may_leave_its_folder(rest))
+        return refuse(visit, 400, "Bad request: the path must stay under its integration\n");
       return relay_visit(visit, vendor->second, false);
     }
   }
@@ -86,6 +90,9 @@ void Service::reload(Settings settings) {
   site_ = std::make_shared<Site>(std::move(settings), loop_, metrics_);
 }
 
-Task<> Service::close() { co_await state_.background.join(); }
+Task<> Service::close(Deadline deadline) {
+  state_.closes_at = deadline;
+  co_await state_.background.join();
+}
 
 }  // namespace adstate::edge

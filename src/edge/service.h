@@ -19,8 +19,8 @@ class Service : public http::Service {
   Task<> handle(http::Exchange& exchange) override;
   // Requests in progress keep the settings that they began with.
   void reload(Settings settings);
-  // After the last request: waits for pull sync.
-  Task<> close();
+  // After the last request: waits for pull sync, which begins no call after the deadline.
+  Task<> close(Deadline deadline);
 
  private:
   net::Loop& loop_;

@@ -51,10 +51,12 @@ bool Visit::passes_bot_gate() const {
          (gate.fingerprint_header.empty() || !fingerprint().empty());
 }
 
+bool Visit::is_limited() const {
+  return settings().node.rate_limits && access::is_rate_limited(client, settings().node.rate_limit_exempt);
+}
+
 bool Visit::within(access::RateLimiter& limiter, access::Rate rate) const {
-  const Surroundings& node = settings().node;
-  return !node.rate_limits || !access::is_rate_limited(client, node.rate_limit_exempt) ||
-         limiter.allow(client.address, rate, exchange.arrived());
+  return !is_limited() || limiter.allow(client.address, rate, exchange.arrived());
 }
 
 Deadline Visit::patient_deadline() const {

@@ -16,6 +16,7 @@ struct LoopState {
   identity::Identities& identities;
   Counters counters;
   TaskGroup background;
+  Deadline closes_at = kNoDeadline;
 };
 
 // One request, with what every route needs to know of it. Making one allocates and decodes nothing.
@@ -34,6 +35,8 @@ struct Visit {
   // The TLS fingerprint that a trusted proxy reports. Empty if there is none.
   std::string_view fingerprint() const;
   bool passes_bot_gate() const;
+  // Whether limits by address apply to this client.
+  bool is_limited() const;
   // Takes a token from the client address's bucket, unless that address is not limited.
   bool within(access::RateLimiter& limiter, access::Rate rate) const;
   Deadline store_deadline() const { return deadline_in(settings().store_timeout); }

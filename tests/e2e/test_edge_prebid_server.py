@@ -44,7 +44,8 @@ def prebid_server_url(start_program, start_mock, bidder, tmp_path):
         "admin": {"enabled": False},
         "gdpr": {"enabled": False, "default_value": "0", "live_gvl_refresh_interval_seconds": 0},
         "currency_converter": {"fetch_url": "", "fetch_interval_seconds": 0},
-        "adapters": {"appnexus": {"endpoint": bidder.url}},
+        "adapters": {info.stem: {"disabled": True} for info in static.glob("bidder-info/*.yaml")}
+        | {"appnexus": {"endpoint": bidder.url}},
     }
     (folder / "pbs.yaml").write_text(yaml.safe_dump(config))
     # No setting stops its first fetch of the vendor list, so all that is not loopback goes to a dead end.

@@ -304,6 +304,26 @@ def test_a_hanging_origin_holds_only_its_own_connections(start_edge, cleanup):
         assert read_head(client).startswith("HTTP/1.1 200")
 
 
+def test_slow_uploads_from_one_address_leave_connections_for_others(start_edge, cleanup):
+    bare = BareOrigin(start_edge, cleanup, max_connections=8)
+
+    def upload_slowly(address):
+        return bare.send("POST /", f"X-Forwarded-For: {address}\r\nContent-Length: 2\r\n", b"{")
+
+    held = [(upload_slowly(f"2001:db8::{number}"), bare.accept()[0]) for number in range(4)]
+    assert read_head(upload_slowly("2001:db8::5")).startswith("HTTP/1.1 429")
+    for address in ("203.0.113.7", "10.0.0.1", "10.0.0.1"):
+        upload_slowly(address)
+        assert address in bare.accept()[1]
+
+    for client, server in held:
+        client.sendall(b"}")
+        server.sendall(b"HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n")
+        read_head(client)
+    upload_slowly("2001:db8::5")
+    assert "2001:db8::5" in bare.accept()[1]
+
+
 def test_a_request_in_progress_outlives_a_reload(start_edge, start_mock):
     release = threading.Event()
     edge = start_edge(origin=lambda _: (200, {}, "old" if release.wait(20) else "late"))

@@ -182,6 +182,19 @@ TEST_F(StoredFormat, WhatGoCannotExpressIsUnsupported) {
   EXPECT_TRUE(table_.empty());
 }
 
+TEST_F(StoredFormat, ABareKeyNeverReachesANativeEntry) {
+  use(native_codec("modules", {}, {}));
+  ASSERT_TRUE(put("k", "private"));
+  const Table before = table_;
+  for (const bool java : {false, true}) {
+    use(java ? java_codec({}, "") : go_codec({}, false));
+    EXPECT_EQ(value_of("adstate:modules:k"), "miss");
+    EXPECT_EQ(refusal(put("adstate:modules:k", "v")), Error::kUnsupported);
+    EXPECT_EQ(loop_.run(store_->erase("adstate:modules:k", {}, kNoDeadline)), Erased::kAbsent);
+  }
+  EXPECT_EQ(table_, before);
+}
+
 TEST_F(StoredFormat, JavaIsItsWrapperAsGsonWritesIt) {
   use(java_codec({}, "prebid_"));
   const std::string value = "<a b='&'>\"\\\n\b\x01\u00e9\u2028";

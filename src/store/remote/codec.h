@@ -9,7 +9,13 @@ namespace adstate::store::remote {
 // No format takes a longer value, nor inflates stored bytes past it.
 inline constexpr std::size_t kMaxValueBytes = 32U << 20U;
 
+inline constexpr std::string_view kNativeKeyMark = "adstate:";
+
 bool allows(const KeyRule& rule, std::string_view key);
+// Two configured stores may be one server, so a bare key never has the form of a native one.
+inline bool allows_bare(const KeyRule& rule, std::string_view key) {
+  return allows(rule, key) && !key.starts_with(kNativeKeyMark);
+}
 
 // A stored format: where the entries of one keyspace are filed, and as what bytes. One loop only.
 class Codec {

@@ -15,7 +15,7 @@ class GoCodec : public Codec {
   GoCodec(KeyRule keys, bool snappy) : keys_(keys), snappy_(snappy) {}
 
   std::optional<std::string> stored_key(std::string_view key) const override {
-    return allows(keys_, key) ? std::optional(std::string(key)) : std::nullopt;
+    return allows_bare(keys_, key) ? std::optional(std::string(key)) : std::nullopt;
   }
 
   Result<std::string> encode(const Write& write, Version /*version*/, WallTime /*now*/) override {

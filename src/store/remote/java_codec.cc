@@ -55,7 +55,7 @@ class JavaCodec : public Codec {
 
   std::optional<std::string> stored_key(std::string_view key) const override {
     std::string stored = prefix_ + std::string(key);
-    if (!allows(keys_, stored) || !simdjson::validate_utf8(stored)) return std::nullopt;
+    if (!allows_bare(keys_, stored) || !simdjson::validate_utf8(stored)) return std::nullopt;
     return stored;
   }
 

@@ -59,7 +59,7 @@ std::optional<NativeRecord> read_record(std::string_view bytes) {
 class NativeCodec : public Codec {
  public:
   NativeCodec(std::string_view keyspace, KeyRule keys, NativeOptions options)
-      : prefix_(fmt::format("adstate:{}:", keyspace)), keys_(keys), options_(std::move(options)) {}
+      : prefix_(fmt::format("{}{}:", kNativeKeyMark, keyspace)), keys_(keys), options_(std::move(options)) {}
 
   std::optional<std::string> stored_key(std::string_view key) const override {
     std::string plain;

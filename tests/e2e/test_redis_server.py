@@ -1,0 +1,158 @@
+"""One Redis server: outages, refusals, credentials and limits."""
+
+import signal
+
+import pytest
+import yaml
+from edge_setup import edge_config
+from fleet import (
+    VAST,
+    ads_on,
+    check_outage_and_recovery,
+    check_two_nodes,
+    get_ad,
+    post_ad,
+    put_ad,
+    wait_for_store,
+)
+from harness import adstate, free_port, make_certificate, wait_until
+from redis_servers import Redis
+
+EVICTING = "maxmemory 100mb", "maxmemory-policy volatile-lru"
+
+
+@pytest.fixture
+def new_redis(start_program, tmp_path):
+    return lambda *lines: Redis(start_program, tmp_path, *lines)
+
+
+def run(command, tmp_path, config):
+    file = tmp_path / "config.yaml"
+    usual = {"bind": "127.0.0.1", "port": 0, "admin_port": 0, "data_dir": str(tmp_path / "data")}
+    file.write_text(yaml.safe_dump(usual | config))
+    return adstate(command, "--config", file)
+
+
+def identity_on(store):
+    unused = f"http://127.0.0.1:{free_port()}"
+    return edge_config(unused, unused, {"store": "fleet", "port": 0}, stores={"fleet": store})
+
+
+def test_two_nodes_neither_roll_back_nor_lose_a_withdrawal(start_edge, new_redis):
+    print(check_two_nodes(start_edge, new_redis().start().store))
+
+
+def test_a_store_that_is_down_fails_only_its_applications_and_recovers(start_node, new_redis):
+    redis = new_redis()
+    check_outage_and_recovery(start_node, redis.store, lambda: redis.start().process)
+
+
+def test_a_frozen_server_times_calls_out_and_then_counts_as_down(start_node, new_redis):
+    redis = new_redis().start()
+    node = start_node(ads_on(redis.store, timeout_ms=100))
+    wait_for_store(node)
+    redis.process.send_signal(signal.SIGSTOP)
+    assert post_ad(node.public).status == 597
+    wait_until(lambda: post_ad(node.public).status == 503)
+    redis.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: post_ad(node.public).status == 200)
+
+
+def test_a_primary_that_became_a_replica_is_dialled_again(start_node, new_redis):
+    redis = new_redis().start()
+    node = start_node(ads_on(redis.store))
+    redis("REPLICAOF", "127.0.0.1", free_port())
+    assert post_ad(node.public).status == 503
+    wait_until(lambda: node.metric("adstate_store_failovers_total"))
+    assert "it has become a replica" in node.log
+
+
+def test_a_full_server_refuses_writes_and_still_serves_reads(start_node, new_redis):
+    redis = new_redis().start()
+    node = start_node(ads_on(redis.store))
+    uuid = put_ad(node.public)
+    redis("CONFIG", "SET", "maxmemory", 1)
+    assert post_ad(node.public).status == 507
+    assert get_ad(node.public, uuid).text == VAST
+
+
+def test_native_entries_are_prefixed_compressed_and_expire_on_the_server(start_node, new_redis):
+    redis = new_redis().start()
+    uuid = put_ad(start_node(ads_on(redis.store)).public, ttlseconds=90)
+    key = f"adstate:adstorage:{uuid}"
+    assert redis("STRLEN", key) < len(VAST) / 4
+    assert 60 < redis("TTL", key) <= 90
+
+
+def test_a_wrong_password_is_logged_without_the_password(start_node, new_redis):
+    redis = new_redis("requirepass right").start()
+    node = start_node(ads_on(redis.store | {"password": "not-the-password"}))
+    assert post_ad(node.public).status == 503
+    assert "refused the username or password (WRONGPASS)" in node.log
+    assert "not-the-password" not in node.log
+
+
+@pytest.mark.parametrize(("name", "status"), [("redis.example", 200), ("other.example", 503)])
+def test_the_certificate_must_have_the_servers_name(start_node, new_redis, tmp_path, name, status):
+    pair, port = make_certificate(tmp_path / "tls", ["redis.example"]), free_port()
+    files = f"tls-cert-file {pair['certificate_file']}", f"tls-key-file {pair['key_file']}"
+    new_redis(f"tls-port {port}", "tls-auth-clients no", *files).start()
+    tls = {"enabled": True, "ca_file": pair["certificate_file"], "server_name": name}
+    node = start_node(ads_on({"type": "redis", "hosts": [f"127.0.0.1:{port}"], "tls": tls}))
+    assert post_ad(node.public).status == status
+
+
+def test_identity_refuses_to_start_on_a_server_that_evicts(start_node, new_redis, tmp_path):
+    store = new_redis(*EVICTING).start().store
+    done = run("serve", tmp_path, identity_on(store))
+    assert done.returncode == 1
+    assert "maxmemory-policy is volatile-lru" in done.stderr
+    assert put_ad(start_node(ads_on(store)).public)
+
+
+def test_identity_refuses_eviction_that_it_finds_later(start_edge, new_redis):
+    redis = new_redis(*EVICTING)
+    edge = start_edge({"store": "fleet"}, stores={"fleet": redis.store})
+    redis.start()
+    wait_until(lambda: "maxmemory-policy is volatile-lru" in edge.node.log)
+    assert edge.navigate().status == 200
+    assert redis("DBSIZE") == 0
+
+    redis("CONFIG", "SET", "maxmemory-policy", "noeviction")
+    wait_for_store(edge.node)
+    assert edge.mint()
+
+    redis("CONFIG", "SET", "maxmemory-policy", "allkeys-lfu")
+    wait_for_store(edge.node, up=False)
+    assert "maxmemory-policy is allkeys-lfu" in edge.node.log
+
+
+@pytest.mark.parametrize(
+    ("block", "complaint"),
+    [
+        ({}, "must name a server"),
+        ({"hosts": ["a", "b"]}, "set mode to sentinel or cluster"),
+        ({"hosts": ["a"], "mode": "sentinel"}, "the name that the Sentinels monitor"),
+        ({"hosts": ["a"], "primary_name": "main"}, "set mode: sentinel"),
+        ({"hosts": ["a"], "mode": "cluster", "db": 1}, "must be 0 in a cluster"),
+        ({"hosts": ["a"], "key_secret": "short"}, "at least 16 bytes"),
+    ],
+)
+def test_check_refuses_a_block_that_cannot_work(tmp_path, block, complaint):
+    done = run("check", tmp_path, ads_on({"type": "redis"} | block))
+    assert done.returncode == 1
+    assert complaint in done.stderr
+
+
+def test_identity_shares_a_store_with_bare_keys_only_under_a_secret(start_edge, new_redis, tmp_path):
+    redis = new_redis().start()
+    ads = ads_on(redis.store, format="go")
+    done = run("check", tmp_path, ads | identity_on(redis.store))
+    assert done.returncode == 1
+    assert "set key_secret" in done.stderr
+
+    edge = start_edge({"store": "fleet"}, **ads_on(redis.store | {"key_secret": "s" * 16}, format="go"))
+    ec = edge.mint()
+    keys = redis("KEYS", "*")
+    assert keys and all(key.startswith(b"adstate:@identity:#") for key in keys)
+    assert not any(ec[:16].encode() in key for key in keys)

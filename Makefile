@@ -12,7 +12,7 @@ build: install-build
 run: install-run build
 	scripts/run build/release/adstate
 
-test: install-build install-run install-test $(TOOLS)
+test: install-build install-run install-test install-package $(TOOLS)
 	$(call compile,release)
 	build/venv/bin/python tests/jvm/prepare.py
 	ctest --test-dir build/release --output-on-failure -j 2
@@ -33,8 +33,9 @@ bench: install-build install-bench
 	$(call compile,release,adstate load)
 	python3 bench/run.py $(ARGS)
 
-package: install-test build
-	cd build/release && cpack -G DEB
+package: install-package build
+	cmake --build build/release --target adstate_client
+	cd build/release && cpack
 
 clean:
 	rm -rf build node_modules

@@ -66,3 +66,16 @@ function(adstate_embed target file symbol)
             -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
   target_sources(${target} PRIVATE ${output})
 endfunction()
+
+# adstate_embed_script(TARGET ENTRY SYMBOL)
+# The same for a TypeScript program, bundled and minified.
+function(adstate_embed_script target entry symbol)
+  find_program(ESBUILD esbuild REQUIRED)
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/${symbol}.js)
+  file(GLOB_RECURSE modules CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/web/*.ts)
+  add_custom_command(
+    OUTPUT ${script} DEPENDS ${modules}
+    COMMAND ${ESBUILD} ${PROJECT_SOURCE_DIR}/${entry} --bundle --minify --target=es2018 --log-level=warning
+            --outfile=${script})
+  adstate_embed(${target} ${script} ${symbol})
+endfunction()

@@ -1,5 +1,7 @@
 #include "app/front.h"
 
+#include "status_page/page.h"
+
 namespace adstate::app {
 
 std::optional<Task<>> Front::answer_own_route(http::Exchange& exchange) {
@@ -13,7 +15,7 @@ std::optional<Task<>> Front::answer_own_route(http::Exchange& exchange) {
     const bool ready = !draining_;
     return exchange.respond(ready ? 200 : 503, http::kPlainText, ready ? "ready\n" : "draining\n");
   }
-  return std::nullopt;
+  return role_ == Port::Role::kAdmin ? status_page::serve(exchange) : std::nullopt;
 }
 
 Task<> Front::handle(http::Exchange& exchange) {

@@ -107,7 +107,8 @@ void Server::accept_ready(Port& port) {
     socklen_t length = sizeof storage;
     auto* peer = reinterpret_cast<sockaddr*>(&storage);
     Descriptor socket(accept4(port.socket.get(), peer, &length, SOCK_NONBLOCK | SOCK_CLOEXEC));
-    if (!socket && (errno == EAGAIN || errno == ECONNABORTED)) return;
+    // Linux reports a lack of descriptors even when nobody is waiting, which only the first call is sure of.
+    if (!socket && (i > 0 || errno == EAGAIN || errno == ECONNABORTED)) return;
     if (!socket) {
       port.failed.add();
       log::warn("cannot accept a connection: {}", last_system_error());

@@ -80,6 +80,14 @@ class Cursor {
     return block_ * kBlockBytes + offset_;
   }
 
+  // Starts loading the next bytes of this block, so that the cache misses of one record overlap.
+  void prefetch(std::size_t bytes) const {
+    const std::size_t end = std::min<std::size_t>(offset_ + bytes, kBlockBytes);
+    for (std::size_t at = offset_; at < end; at += kCacheLineBytes)
+      __builtin_prefetch(arena_->data(block_) + at);
+    __builtin_prefetch(&arena_->link(block_));
+  }
+
   void read(void* out, std::size_t bytes) {
     char* next = static_cast<char*>(out);
     advance(bytes, [&](const char* piece, std::size_t size) { next = std::copy_n(piece, size, next); });
@@ -90,6 +98,8 @@ class Cursor {
   }
 
  private:
+  static constexpr std::size_t kCacheLineBytes = 64;
+
   void leave_finished_block() {
     if (offset_ < kBlockBytes) return;
     block_ = arena_->link(block_).next;

@@ -24,7 +24,6 @@ void report_table(std::string_view store, Table& table, const metrics::Report& r
   };
   const Stats stats = table.stats();
   const Learner::Counts dictionaries = table.learner().counts();
-  gauge("adstate_memory_bytes", "Memory that holds entries and their index.", stats.bytes);
   gauge("adstate_memory_value_bytes", "The size of the stored values before compression.", stats.value_bytes);
   gauge("adstate_memory_entries", "Entries in memory.", stats.entries);
   gauge("adstate_memory_dictionaries", "Compression dictionaries that are in use.", dictionaries.kept);

@@ -30,6 +30,12 @@ class Index {
     return find(wanted.tag, [&](Place place) { return place == wanted.place; });
   }
 
+  void prefetch(std::uint32_t tag) const {
+    const Slot* slots = slots_of(directory_[position_of(tag)]);
+    __builtin_prefetch(&slots[tag % kSlots]);
+    __builtin_prefetch(&slots[(tag + 8) % kSlots]);
+  }
+
   void insert(Slot slot);  // May take one block, which must be free.
   void erase(Slot* slot);
 

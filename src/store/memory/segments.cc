@@ -7,6 +7,9 @@ namespace {
 
 // A segment is what one step of expiry or eviction walks while the shard is locked.
 constexpr std::size_t kFullSegmentBytes = 64 * 1024;
+// It goes on, up to a point, until closing it would waste little of its last block.
+constexpr std::size_t kMaxSegmentBytes = 256 * 1024;
+constexpr std::size_t kLittleWasteBytes = 512;
 // In a small shard, neither one segment nor the part-filled blocks of open ones may be more than this share.
 constexpr std::size_t kSmallShardParts = 16;
 
@@ -17,15 +20,17 @@ WallTime window_end(WallTime expires_at, WallTime now) {
   return WallTime(Millis(unix_millis(expires_at) | static_cast<std::int64_t>(std::bit_floor(eighth) - 1)));
 }
 
-std::size_t room_in_last_block(const Segment& segment) {
-  return blocks_for(segment.bytes) * kBlockBytes - segment.bytes;
+bool is_full(const Segment& segment, std::size_t next_bytes, std::size_t max_bytes) {
+  const std::size_t room = blocks_for(segment.bytes) * kBlockBytes - segment.bytes;
+  if (next_bytes <= room) return false;
+  return segment.bytes >= max_bytes || (segment.bytes >= kFullSegmentBytes && room <= kLittleWasteBytes);
 }
 
 }  // namespace
 
 Segments::Segments(Arena& arena)
     : arena_(arena),
-      full_bytes_(std::min(kFullSegmentBytes, arena.blocks() * kBlockBytes / kSmallShardParts)),
+      max_bytes_(std::min(kMaxSegmentBytes, arena.blocks() * kBlockBytes / kSmallShardParts)),
       max_windows_(std::max<std::size_t>(2, arena.blocks() / kSmallShardParts)) {}
 
 Segments::Id Segments::choose(std::size_t bytes, WallTime expires_at, WallTime now) {
@@ -38,10 +43,7 @@ Segments::Id Segments::choose(std::size_t bytes, WallTime expires_at, WallTime n
       --open;
     }
   }
-  if (const Segment& current = segments_[open->second];
-      current.bytes >= full_bytes_ && bytes > room_in_last_block(current)) {
-    open->second = start(open->first);
-  }
+  if (is_full(segments_[open->second], bytes, max_bytes_)) open->second = start(open->first);
   Segment& segment = segments_[open->second];
   segment.expires_at = std::max(segment.expires_at, expires_at);
   segment.last_write = ++writes_;

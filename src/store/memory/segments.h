@@ -50,7 +50,7 @@ class Segments {
   Id start(WallTime window);
 
   Arena& arena_;
-  std::size_t full_bytes_;
+  std::size_t max_bytes_;
   std::size_t max_windows_;
   std::vector<Segment> segments_;
   std::vector<Id> unused_;

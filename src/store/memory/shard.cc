@@ -17,6 +17,8 @@ constexpr std::size_t kCostOfBlock =
 constexpr std::uint32_t kWastePartsWhenFull = 8;
 constexpr std::uint32_t kWastePartsWhenIdle = 2;
 
+constexpr std::size_t kUsualRecordBytes = 1024;
+
 using KeyBuffer = std::array<char, kMaxKeyBytes>;
 
 std::string_view read_header_and_key(Cursor& cursor, Header& header, KeyBuffer& key) {
@@ -49,6 +51,7 @@ std::optional<Shard::Located> Shard::locate(const Key& key) const {
   located.slot = index_.find(key.tag(), [&](Place place) {
     KeyBuffer buffer;
     located.value = Cursor(arena_, place);
+    located.value.prefetch(kUsualRecordBytes);
     return read_header_and_key(located.value, located.header, buffer) == key.bytes() &&
            located.header.key_packed == key.packed();
   });
@@ -78,6 +81,10 @@ tl::expected<Shard::Found, Miss> Shard::get(const Key& key, WallTime now, std::s
   if (located->header.expires_at() <= now) return tl::unexpected(Miss::kExpired);
   read_value(located->value, located->header, stored);
   return Found{located->header, codecs_[located->header.codec].codec};
+}
+
+void Shard::expect(const Key& key) const {
+  if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) index_.prefetch(key.tag());
 }
 
 Result<Written> Shard::put(const Record& record, const Condition& condition, WallTime now) {

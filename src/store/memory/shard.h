@@ -33,6 +33,8 @@ class Shard {
 
   // Copies the stored value into `stored`.
   tl::expected<Found, Miss> get(const Key& key, WallTime now, std::string& stored) const;
+  // Starts loading the key's part of the index, so that the cache miss passes while its value is compressed.
+  void expect(const Key& key) const;
   // Makes room by dropping expired records, then by squeezing out dead ones, and only then by evicting.
   Result<Written> put(const Record& record, const Condition& condition, WallTime now);
   Erased erase(const Key& key, std::optional<Version> if_version, WallTime now);

@@ -33,6 +33,8 @@ Result<Written> TableStore::apply(const Write& write, WallTime now) {
   static const std::shared_ptr<const Codec> no_codec;
   table_.learner().offer(write, now);
   const Key key(write.key);
+  Shard& shard = table_.shard_of(key);
+  shard.expect(key);
 
   const std::lock_guard lock(seat_->mutex);
   const std::shared_ptr<const Codec>& codec = table_.learner().codec_for(*seat_, write.expires_at - now);
@@ -45,7 +47,7 @@ Result<Written> TableStore::apply(const Write& write, WallTime now) {
                       .kind = write.kind,
                       .written_at = now,
                       .expires_at = write.expires_at};
-  const Result<Written> written = table_.shard_of(key).put(record, write.condition, now);
+  const Result<Written> written = shard.put(record, write.condition, now);
   free_if_large(write_buffer_);
   return written;
 }

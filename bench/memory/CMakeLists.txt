@@ -1,0 +1,2 @@
+add_executable(memory_bench EXCLUDE_FROM_ALL memory_bench.cc)
+target_link_libraries(memory_bench PRIVATE store_memory workload snappy)

@@ -67,6 +67,7 @@ Reply& Reply::operator=(Reply&& other) noexcept {
 Reply::~Reply() {
   if (!connection_) return;
   --client_->calls_;
+  stream().untie();
   const bool reusable = sent_whole_ && status() >= 200 && reader().head().keep_alive && reader().finished() &&
                         reader().unread().empty();
   if (!reusable || client_->idle_.size() >= client_->options_.max_idle_connections) return;
@@ -131,6 +132,8 @@ void Client::format_head(const Attempt& attempt, std::string& out) const {
 Task<Result<>> Client::converse(Attempt& attempt, Reply& reply) {
   std::string& framing = reply.connection_->framing;
   format_head(attempt, framing);
+  // When the server cuts the client off, as at the end of a drain, the wait for a hanging origin ends too.
+  if (attempt.source != nullptr) reply.stream().tie(attempt.source->stream());
   Deadline deadline = attempt.next_deadline();
   while (true) {
     const std::string_view piece = attempt.request.body;
@@ -181,7 +184,7 @@ Task<Result<Reply>> Client::call(Attempt attempt) {
     const bool unanswered = outcome.error() == Error::kClosed && pooled->reader().unread().empty();
     const bool repeatable =
         !attempt.streamed && (attempt.request.repeatable || is_idempotent(attempt.request.method));
-    if (!unanswered || !repeatable) co_return tl::unexpected(outcome.error());
+    if (!unanswered || !repeatable || pooled->stream().aborted()) co_return tl::unexpected(outcome.error());
   }
   Result<Reply> fresh = co_await open_connection(attempt.next_deadline());
   if (!fresh) co_return fresh;

@@ -50,6 +50,7 @@ Stream::Stream(Loop& loop, Descriptor socket)
     : loop_(loop), socket_(std::move(socket)), readable_(loop), writable_(loop) {}
 
 Stream::~Stream() {
+  untie();
   if (watched_) event_del(&event_);
   SSL_free(tls_);
 }
@@ -212,6 +213,19 @@ void Stream::abort() {
   aborted_ = true;
   readable_.notify();
   writable_.notify();
+  if (tied_ != nullptr && !tied_->aborted_) tied_->abort();
+}
+
+void Stream::tie(Stream& other) {
+  untie();
+  other.untie();
+  tied_ = &other;
+  other.tied_ = this;
+  if (other.aborted_) abort();
+}
+
+void Stream::untie() {
+  if (tied_ != nullptr) std::exchange(tied_, nullptr)->tied_ = nullptr;
 }
 
 }  // namespace adstate::net

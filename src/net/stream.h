@@ -48,6 +48,10 @@ class Stream {
   void finish_writing();
   // Every waiting and later call gives kClosed.
   void abort();
+  bool aborted() const { return aborted_; }
+  // Until untie(), or the end of either, aborting one of the two aborts the other.
+  void tie(Stream& other);
+  void untie();
 
   Loop& loop() const { return loop_; }
 
@@ -65,6 +69,7 @@ class Stream {
   Loop& loop_;
   Descriptor socket_;
   ssl_st* tls_ = nullptr;
+  Stream* tied_ = nullptr;
   event event_{};
   Signal readable_;
   Signal writable_;

@@ -17,8 +17,12 @@ interface TcData {
 }
 
 interface GppEvent {
-  eventName?: string;
-  pingData?: { signalStatus?: string; gppString?: string; applicableSections?: number[] };
+  pingData?: {
+    signalStatus?: string;
+    cmpDisplayStatus?: string;
+    gppString?: string;
+    applicableSections?: number[];
+  };
 }
 
 declare global {
@@ -37,7 +41,7 @@ export function watchConsent(keepCookies: boolean, onChange: OnChange) {
   let fromPrebid: Consent = {};
   let listensToTcf = false;
   let listensToGpp = false;
-  let gppWasEdited = false;
+  let gppDialogWasShown = false;
 
   const current = (): Consent => ({ ...fromPrebid, ...fromPage });
 
@@ -70,10 +74,10 @@ export function watchConsent(keepCookies: boolean, onChange: OnChange) {
   }
 
   function onGpp(event?: GppEvent | null): void {
-    if (event?.eventName === "sectionChange") gppWasEdited = true;
     const ping = event?.pingData;
+    if (ping?.cmpDisplayStatus === "visible") gppDialogWasShown = true;
     if (ping?.signalStatus === "ready") {
-      note({ gpp: ping.gppString ?? "", gppSid: ping.applicableSections?.join() ?? "" }, gppWasEdited);
+      note({ gpp: ping.gppString ?? "", gppSid: ping.applicableSections?.join() ?? "" }, gppDialogWasShown);
     }
   }
 

@@ -1,0 +1,132 @@
+"""Consent that lives in the page, through /_ts/eids.js, to the record and to the bidder."""
+
+import pytest
+from browser_reader import PUBCID, start_reader  # noqa: F401
+from browser_setup import chromium, profile, scripts  # noqa: F401
+from harness import wait_until
+
+# ruff: noqa: F811
+
+pytestmark = pytest.mark.slow
+
+IN_TENNESSEE = {"geo": {"default_country": "US", "default_region": "TN"}}
+IN_GERMANY = {"geo": {"default_country": "DE"}}
+US_ALLOW, US_OPT_OUT = "DBABLA~BVQqAAAAAgA.QA", "DBABLA~BVQVAAAAAgA.QA"
+
+
+def expect_withdrawal(reader, ec):
+    wait_until(lambda: reader.cookie("ts-ec") is None, what="the cookie to be expired")
+    record = reader.edge.lookup(ec)
+    assert record["tombstone"] and "ids" not in record["entry"]
+
+
+def expect_no_identity(request):
+    assert "id" not in request.get("user", {})
+    assert "eids" not in request.get("user", {}).get("ext", {})
+
+
+@pytest.mark.parametrize(
+    ("setter", "allow", "opt_out", "field"),
+    [("setGpp", US_ALLOW, US_OPT_OUT, "gpp"), ("setUsPrivacy", "1YNN", "1YYN", "us_privacy")],
+)
+def test_an_opt_out_in_the_page_withdraws_at_once_and_beats_the_cookie(
+    start_reader, setter, allow, opt_out, field
+):
+    reader = start_reader(IN_TENNESSEE)
+    reader.set_cookie("us_privacy", "1YNN")
+    tab = reader.open()
+    tab.run(f"platform.{setter}", allow)
+    ec = reader.cookie("ts-ec")
+    assert tab.start_prebid().bid_request()["user"]["id"] == ec
+    assert reader.stored() == {PUBCID: reader.cookie("_sharedid")}
+
+    tab.run(f"platform.{setter}", opt_out)
+    expect_withdrawal(reader, ec)
+    request = tab.bid_request()
+    expect_no_identity(request)
+    assert request["regs"][field] == opt_out
+
+
+def test_a_string_from_the_page_stands_in_for_a_missing_cookie(start_reader):
+    reader = start_reader(IN_TENNESSEE)
+    reader.set_cookie("us_privacy", "1YNN")
+    reader.visit().page.close()
+    ec = reader.cookie("ts-ec")
+    reader.profile.clear_cookies(name="us_privacy")
+
+    tab = reader.open().start_prebid()
+    expect_no_identity(tab.bid_request())
+    assert reader.edge.node.metric("adstate_identity_decisions_total", reason="no_signal") > 0
+
+    tab.run("platform.setGpp", US_ALLOW)
+    request = tab.bid_request()
+    assert request["user"]["id"] == ec
+    assert (request["regs"]["gpp"], request["regs"]["gpp_sid"]) == (US_ALLOW, [7])
+
+
+def test_a_string_that_was_merely_loaded_is_no_news_but_a_first_choice_is(start_reader):
+    reader = start_reader(IN_TENNESSEE)
+    reader.set_cookie("us_privacy", "1YNN")
+    loaded = reader.open()
+    ec = reader.cookie("ts-ec")
+    loaded.run("platform.setGpp", US_ALLOW)
+    loaded.run("platform.setUsPrivacy", "1YNN")
+    assert loaded.syncs() == []
+
+    asked = reader.open()
+    asked.run("platform.showGppDialog")
+    assert asked.syncs() == []
+    asked.run("platform.setGpp", US_OPT_OUT)
+    expect_withdrawal(reader, ec)
+
+
+def test_a_string_that_only_prebid_knows_is_passed_on(start_reader):
+    reader = start_reader(IN_TENNESSEE)
+    reader.set_cookie("us_privacy", "1YNN")
+    tab = reader.open()
+    ec = reader.cookie("ts-ec")
+    static = {"cmpApi": "static", "consentData": {"getUSPData": {"uspString": "1YYN"}}}
+    assert tab.start_prebid(consentManagement={"usp": static}).bid_request()["regs"]["us_privacy"] == "1YYN"
+    expect_withdrawal(reader, ec)
+
+
+def test_tcf_from_the_first_dialog_to_withdrawal(start_reader):
+    reader = start_reader(IN_GERMANY, attributes="data-consent-cookies")
+    rule = {
+        "purpose": "basicAds",
+        "enforcePurpose": True,
+        "enforceVendor": True,
+        "softVendorExceptions": ["trustedServer"],
+    }
+    settings = {"consentManagement": {"gdpr": {"cmpApi": "iab", "timeout": 20000, "rules": [rule]}}}
+    first = reader.open()
+    grant, refusal = first.run("platform.tcString", [1, 2, 3, 4]), first.run("platform.tcString", [])
+    first.run("platform.setTcf", refusal, True)
+    assert first.syncs() == []
+    first.run("platform.setTcf", grant)
+    request = first.start_prebid(**settings).bid_request()
+    assert (request["user"]["consent"], request["regs"]["gdpr"]) == (grant, 1)
+    expect_no_identity(request)  # Only a navigation mints.
+
+    second = reader.open()
+    second.run("platform.setTcf", grant)
+    ec = reader.cookie("ts-ec")
+    assert second.start_prebid(**settings).bid_uids() == {PUBCID: [reader.cookie("_sharedid")]}
+    assert reader.stored() == {PUBCID: reader.cookie("_sharedid")}
+
+    second.run("platform.setTcf", refusal, True)  # The dialog's preset is no choice.
+    assert second.syncs() == []
+    second.run("platform.setTcf", refusal)
+    expect_withdrawal(reader, ec)
+
+    # The first tab still believes in the grant.
+    auctions = len(reader.edge.prebid.requests)
+    assert first.run("site.auction") == []
+    assert len(reader.edge.prebid.requests) == auctions
+    assert reader.cookie("euconsent-v2") == refusal
+
+
+def test_a_broken_platform_costs_no_auction(start_reader):
+    reader = start_reader()
+    reader.profile.add_init_script("window.__tcfapi = window.__gpp = () => { throw new Error('broken') }")
+    assert reader.open().start_prebid().bid_uids() == {PUBCID: [reader.cookie("_sharedid")]}

@@ -1,0 +1,75 @@
+#include "store/cassandra/plan.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "settings/network.h"
+#include "store/cassandra/table_store.h"
+
+namespace adstate::store {
+namespace {
+
+constexpr std::uint16_t kCqlPort = 9042;
+constexpr std::size_t kMaxNameChars = 48;
+constexpr Seconds kGoMaxTtl{2400};
+
+// Which block is being read: in Go's, the defaults are what Go does.
+enum class Defaults { kOurs, kGo };
+
+// A name goes into statements as it is.
+std::string checked_name(config::Section block, std::string_view key, std::string name) {
+  const bool plain =
+      std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+  if (!plain || name.empty() || name.size() > kMaxNameChars) {
+    block.reject(key, "must be a name of 1 to 48 letters, digits and underscores");
+  }
+  return name;
+}
+
+Plan read_plan(config::Section block, Defaults defaults) {
+  const bool go = defaults == Defaults::kGo;
+  const auto either = [&](std::string_view key, std::string_view ours, std::string_view gos) {
+    return go ? block.choice(key, {gos, ours}) : block.choice(key, {ours, gos});
+  };
+  const config::Section tls = block.section("tls");
+  cassandra::Settings read{
+      .hosts = settings::read_hosts(block, "hosts", kCqlPort),
+      .local_datacenter = block.text("local_datacenter"),
+      .username = block.text("username"),
+      .password = block.secret("password"),
+      .keyspace = checked_name(block, "keyspace", block.text("keyspace")),
+      .table = checked_name(block, "table", block.text("table", "adstate")),
+      .create_table = block.flag("create_table", !go),
+      .replication_factor = block.integer<int>("replication_factor", 0, {.max = 16}),
+      .plain_consistency = either("consistency", "local_quorum", "local_one") == "local_one"
+                               ? cassandra::Consistency::kLocalOne
+                               : cassandra::Consistency::kLocalQuorum,
+      .global_transactions = either("transactions", "local", "global") == "global",
+  };
+  if (read.hosts.empty()) block.reject("hosts", "must name at least one node, as in [\"10.1.0.5:9042\"]");
+  if (read.username.empty() && !read.password.empty())
+    block.reject("username", "must be set beside password");
+  if (read.table == "cache")
+    block.reject("table", "must not be \"cache\", which holds Go Prebid Cache's format");
+  return remote::plan_remote(block, {.product = "Cassandra",
+                                     .traits = {.durable = true, .conditional = true, .listable = true},
+                                     .keys = {.alphabet = remote::KeyRule::Alphabet::kUtf8},
+                                     .tls = settings::read_client_tls(tls, tls.flag("enabled", false)),
+                                     .tls_name = tls.text("server_name"),
+                                     .open = [read](const remote::Opening& opening) {
+                                       return cassandra::open_table(read, opening);
+                                     }});
+}
+
+}  // namespace
+
+Plan plan_cassandra(config::Section block) { return read_plan(block, Defaults::kOurs); }
+
+Plan plan_go_cassandra(config::Section block) {
+  Plan plan = read_plan(block, Defaults::kGo);
+  block.ignore("default_ttl_seconds", "as in Go, it has no effect: entries last 2400 seconds at most");
+  plan.max_ttl = kGoMaxTtl;
+  return plan;
+}
+
+}  // namespace adstate::store

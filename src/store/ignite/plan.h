@@ -1,0 +1,12 @@
+#pragma once
+
+#include "config/section.h"
+#include "store/backend.h"
+
+namespace adstate::store {
+
+Plan plan_ignite(config::Section block);
+// From Go Prebid Cache's `backend.ignite` block.
+Plan plan_go_ignite(config::Section block);
+
+}  // namespace adstate::store

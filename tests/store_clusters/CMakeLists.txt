@@ -1,0 +1,3 @@
+adstate_test(store_clusters LINK store_cassandra store_aerospike store_ignite store_remote store_contract)
+adstate_fuzzer(cassandra_reply LINK store_cassandra)
+adstate_fuzzer(aerospike_reply LINK store_aerospike)

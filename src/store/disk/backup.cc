@@ -64,17 +64,6 @@ class Draft {
   bool owned_ = false;
 };
 
-Fallible<> check_backup(const std::string& backup) {
-  const Fallible<std::string> expected = read_file(fmt::format("{}/{}", backup, kContentsFile));
-  if (!expected) return failure(fmt::format("{} is not a backup: {}", backup, expected.error()));
-  if (Fallible<> format = check_format(backup); !format) return format;
-  if (describe_files(backup) != *expected) {
-    return failure(
-        fmt::format("{} is damaged: its files are not those that {} lists", backup, kContentsFile));
-  }
-  return {};
-}
-
 Fallible<std::uint64_t> carry_over(const Irreversible& keep, const Database& from, Database& to) {
   Ledger ledger;
   if (const rocksdb::Status status = ledger.load(to.rocks()); !status.ok()) return failure(status.ToString());
@@ -124,6 +113,17 @@ Fallible<> back_up(const std::string& folder, const std::string& backup, const C
         return replace_file(fmt::format("{}/{}", draft.path(), kContentsFile), contents);
       })
       .and_then([&] { return draft.rename_to(backup, 0); });
+}
+
+Fallible<> check_backup(const std::string& backup) {
+  const Fallible<std::string> expected = read_file(fmt::format("{}/{}", backup, kContentsFile));
+  if (!expected) return failure(fmt::format("{} is not a backup: {}", backup, expected.error()));
+  if (Fallible<> format = check_format(backup); !format) return format;
+  if (describe_files(backup) != *expected) {
+    return failure(
+        fmt::format("{} is damaged: its files are not those that {} lists", backup, kContentsFile));
+  }
+  return {};
 }
 
 Fallible<Restored> restore(const std::string& backup, const std::string& folder, const Irreversible& keep,

@@ -12,6 +12,9 @@ namespace adstate::store::disk {
 // was acknowledged before the call. The folder appears only when it is whole.
 Fallible<> back_up(const std::string& folder, const std::string& backup, const Clock& clock);
 
+// Whether the folder has all the files of a backup, in a format that this release reads.
+Fallible<> check_backup(const std::string& backup);
+
 // The entries that a restore must not roll back.
 struct Irreversible {
   std::string keyspace;

@@ -51,6 +51,7 @@ rocksdb::Options options_for(const Settings& settings, const rocksdb::Compaction
   if (settings.env != nullptr) options.env = settings.env;
   options.create_if_missing = true;
   options.info_log = std::make_shared<SilentLog>();
+  options.db_host_id = "";  // Or every table file names the machine.
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));

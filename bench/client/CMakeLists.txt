@@ -1,0 +1,2 @@
+add_executable(client_bench EXCLUDE_FROM_ALL client_bench.cc)
+target_link_libraries(client_bench PRIVATE adstate_client base)

@@ -1,0 +1,27 @@
+# Part of the server's build, and also a project of its own that needs none of the server.
+cmake_minimum_required(VERSION 3.25)
+project(adstate_client VERSION 0.1.0 LANGUAGES CXX)
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+find_package(CURL 7.85 REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(tl-expected REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cc)
+add_library(adstate_client STATIC ${sources})
+add_library(adstate::client ALIAS adstate_client)
+set_target_properties(adstate_client PROPERTIES EXPORT_NAME client POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON)
+target_compile_features(adstate_client PUBLIC cxx_std_20)
+target_include_directories(adstate_client PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(adstate_client PUBLIC tl::expected PRIVATE CURL::libcurl OpenSSL::Crypto simdjson::simdjson)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(package ${CMAKE_INSTALL_LIBDIR}/cmake/adstate_client)
+  install(TARGETS adstate_client EXPORT targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(DIRECTORY include/ TYPE INCLUDE)
+  install(EXPORT targets NAMESPACE adstate:: DESTINATION ${package})
+  write_basic_package_version_file(adstate_client-config-version.cmake COMPATIBILITY SameMinorVersion)
+  install(FILES adstate_client-config.cmake ${PROJECT_BINARY_DIR}/adstate_client-config-version.cmake
+          DESTINATION ${package})
+endif()

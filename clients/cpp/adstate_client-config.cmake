@@ -1,0 +1,6 @@
+include(CMakeFindDependencyMacro)
+find_dependency(CURL 7.85)
+find_dependency(OpenSSL 3)
+find_dependency(simdjson)
+find_dependency(tl-expected)
+include(${CMAKE_CURRENT_LIST_DIR}/targets.cmake)

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.25)
+project(counter LANGUAGES CXX)
+find_package(adstate_client 0.1 REQUIRED)
+add_executable(counter counter.cc)
+target_link_libraries(counter PRIVATE adstate::client)

@@ -1,0 +1,6 @@
+adstate_test(client LINK adstate_client)
+if(TARGET client_test)
+  add_dependencies(client_test adstate)
+  target_compile_definitions(client_test PRIVATE ADSTATE_BINARY="$<TARGET_FILE:adstate>")
+  target_include_directories(client_test PRIVATE ${PROJECT_SOURCE_DIR}/clients/cpp/src)
+endif()

@@ -1,0 +1,3 @@
+module adstate/storage
+
+go 1.19

@@ -6,7 +6,7 @@ const prebidReady = () => new Promise((resolve) => window.pbjs.que.push(resolve)
 window.site = {
   async configure(config, adUnits) {
     await prebidReady();
-    window.pbjs.setConfig({ bidderTimeout: 30000, ...config });
+    window.pbjs.setConfig({ bidderTimeout: 30000, disableAjaxTimeout: true, ...config });
     window.pbjs.addAdUnits(adUnits);
   },
 

@@ -36,7 +36,7 @@ Task<> answer_preflight(http::Exchange& exchange) {
   const std::string_view wanted = headers.value("access-control-request-headers");
   exchange.add_header_lines(
       "Vary: Origin, Access-Control-Request-Method, Access-Control-Request-Headers\r\n");
-  if (!origin.empty() && (method == "GET" || method == "POST" || method == "HEAD") &&
+  if (!origin.empty() && (method == "GET" || method == "POST" || method == "HEAD" || method == "OPTIONS") &&
       std::ranges::all_of(split_list(wanted), pages_may_send)) {
     echo_origin(exchange, origin);
     exchange.add_header("Access-Control-Allow-Methods", method);

@@ -1,6 +1,7 @@
 #include "cache/service.h"
 
 #include "base/log.h"
+#include "base/text.h"
 #include "cache/cors.h"
 #include "cache/routes.h"
 
@@ -9,10 +10,12 @@ namespace {
 
 enum class Route { kCache, kStorage, kStorageRead, kStatus, kVersion, kIndex, kHealth, kUnknown };
 
+// Go redirects a path in another case or with a final slash, so such URLs may be in use.
 Route find_route(std::string_view path, const Settings& settings) {
   constexpr std::string_view kReadSuffix = "/read";
   const auto is_in = [&path](const std::vector<std::string>& paths) {
-    return std::ranges::find(paths, path) != paths.end();
+    return std::ranges::any_of(paths,
+                               [&path](std::string_view known) { return equals_ignore_case(known, path); });
   };
   if (path == "/") return Route::kIndex;
   if (path.ends_with('/')) path.remove_suffix(1);

@@ -94,7 +94,7 @@ def test_a_publisher_keeps_the_path_of_a_hosted_cache_and_uses_tls(start_node, t
     node = start_node(with_modules(routes=routes, tls=make_certificate(tmp_path / "tls")))
     assert node.public.url.startswith("https://") and node.admin.url.startswith("http://")
     key = put(node.public, xml(vast(53383)), path="/pbc/v1/cache")
-    for path in ("/pbc/v1/cache", "/pbc/v1/cache/", "/cache"):
+    for path in ("/pbc/v1/cache", "/pbc/v1/cache/", "/cache", "/Cache"):
         assert node.public.get(f"{path}?uuid={key}").text == vast(53383)
     many = {"application": "moduledata", "keys": ["k"]}
     assert node.public.post("/pbc/v1/storage/read", json=many, headers=PBS).json() == {"entries": [None]}

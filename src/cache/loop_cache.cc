@@ -8,8 +8,8 @@ namespace adstate::cache {
 struct LoopCache::State {
   NodeState& node;
   PeerRuntime peer_runtime;
-  OpenStores stores{};
-  std::shared_ptr<Generation> current{};
+  OpenStores stores;
+  std::shared_ptr<Generation> current;
   Service public_service{current, false};
   Service admin_service{current, true};
 
@@ -19,7 +19,8 @@ struct LoopCache::State {
 };
 
 LoopCache::LoopCache(net::Loop& loop, NodeState& node, const Settings& settings, const OpenStore& open_store)
-    : state_(new State{node, {loop, node.metrics, node.clock}}) {
+    : state_(new State{.node = node,
+                       .peer_runtime = {.loop = loop, .metrics = node.metrics, .clock = node.clock}}) {
   for (const Application& application : settings.applications) {
     state_->stores.emplace(application.name, open_store(application));
   }

@@ -15,7 +15,7 @@ struct PeerRuntime {
   net::Loop& loop;
   metrics::Registry& metrics;
   const Clock& clock;
-  TaskGroup senders{};
+  TaskGroup senders;
   Deadline closing = kNoDeadline;  // Copies that are still queued then are dropped.
 };
 

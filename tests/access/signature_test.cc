@@ -70,19 +70,20 @@ TEST(Signature, RefusesMalformedInput) {
   };
   EXPECT_TRUE(read_input(covered + good));
   EXPECT_TRUE(read_input(with_nonce(kMaxNonceChars)));
-  for (const std::string& input : {
-           with_nonce(kMinNonceChars - 1),
-           with_nonce(kMaxNonceChars + 1),
-           covered + R"( "@method")" + good,
-           covered + R"( "absent")" + good,
-           covered + R"( "X-Two")" + good,
-           covered + R"( "x-two";bs)" + good,
-           covered + R"( "@status")" + good,
-           covered + good + R"(;alg="hmac-sha256")",
-           covered + R"();keyid="k";nonce="12345678")",
-           covered + R"();created="1";keyid="k";nonce="12345678")",
-           "other" + covered + good,
-       }) {
+  const std::vector<std::string> inputs = {
+      with_nonce(kMinNonceChars - 1),
+      with_nonce(kMaxNonceChars + 1),
+      covered + R"( "@method")" + good,
+      covered + R"( "absent")" + good,
+      covered + R"( "X-Two")" + good,
+      covered + R"( "x-two";bs)" + good,
+      covered + R"( "@status")" + good,
+      covered + good + R"(;alg="hmac-sha256")",
+      covered + R"();keyid="k";nonce="12345678")",
+      covered + R"();created="1";keyid="k";nonce="12345678")",
+      "other" + covered + good,
+  };
+  for (const std::string& input : inputs) {
     const Proved<Signature> signature = read_input(input);
     EXPECT_TRUE(!signature && signature.error() == ProofFault::kMalformed) << input;
   }

@@ -12,6 +12,20 @@ bool is_one_of(std::string_view name, Names... names) {
   return (equals_ignore_case(name, names) || ...);
 }
 
+// The fields that could make another one hop-by-hop. Usually none can, which saves a search for each field.
+const http::Headers& connection_options(const http::Headers& headers) {
+  static const http::Headers none;
+  const bool names_a_field = std::ranges::any_of(headers, [](const http::Header& header) {
+    return is_one_of(header.name, "Connection") && !is_one_of(header.value, "keep-alive");
+  });
+  return names_a_field ? headers : none;
+}
+
+// The parser has refused control bytes, so this need not look for them as http::append_header does.
+void append_parsed(std::string& lines, const http::Header& header) {
+  lines.append(header.name).append(": ").append(header.value).append("\r\n");
+}
+
 // Only the edge may say who the client is. CGI reads "X_Forwarded_For" as the same field.
 bool describes_the_client(std::string_view name) {
   return starts_with_ignore_case(name, "X-Forwarded-") || starts_with_ignore_case(name, "X_Forwarded_") ||
@@ -40,8 +54,8 @@ bool oversteps(http::Header header, const Integration& integration) {
                    "Alt-Svc", "NEL", "Report-To");
 }
 
-bool is_dropped(const http::Header& header, const http::Headers& response, const ResponseRules& rules) {
-  return is_one_of(header.name, "Date") || http::is_hop_by_hop(header.name, response) ||
+bool is_dropped(const http::Header& header, const http::Headers& options, const ResponseRules& rules) {
+  return is_one_of(header.name, "Date") || http::is_hop_by_hop(header.name, options) ||
          carries_identity(header.name) ||
          (rules.integration != nullptr && oversteps(header, *rules.integration));
 }
@@ -85,14 +99,15 @@ std::optional<std::string> public_location(std::string_view location, const Resp
 
 void append_request_headers(std::string& lines, const http::Headers& request, const Arrival& arrival,
                             const Integration* integration) {
+  const http::Headers& options = connection_options(request);
   for (const http::Header& header : request) {
     // CGI would make "Proxy" the origin's HTTP_PROXY.
     if (is_one_of(header.name, "Host", "Proxy") || describes_the_client(header.name) ||
-        http::is_hop_by_hop(header.name, request) ||
+        http::is_hop_by_hop(header.name, options) ||
         (integration != nullptr && is_kept_from_vendors(header))) {
       continue;
     }
-    http::append_header(lines, header.name, header.value);
+    append_parsed(lines, header);
   }
   if (integration != nullptr) {
     append_kept_cookies(lines, request, [integration](std::string_view name) {
@@ -105,12 +120,13 @@ void append_request_headers(std::string& lines, const http::Headers& request, co
 }
 
 void append_response_headers(std::string& lines, const http::Headers& response, const ResponseRules& rules) {
+  const http::Headers& options = connection_options(response);
   bool sets_cookie = rules.sets_id;
   Cacheability cache;
   for (const http::Header& header : response) {
     if (is_one_of(header.name, "Set-Cookie")) {
-      sets_cookie |= !is_dropped(header, response, rules);
-    } else if (is_one_of(header.name, "Cache-Control") && !is_dropped(header, response, rules)) {
+      sets_cookie |= !is_dropped(header, options, rules);
+    } else if (is_one_of(header.name, "Cache-Control") && !is_dropped(header, options, rules)) {
       read_cache_control(header.value, cache);
     }
   }
@@ -121,13 +137,13 @@ void append_response_headers(std::string& lines, const http::Headers& response, 
   }
 
   for (const http::Header& header : response) {
-    if (is_dropped(header, response, rules) || (overruled && is_one_of(header.name, "Cache-Control")) ||
+    if (is_dropped(header, options, rules) || (overruled && is_one_of(header.name, "Cache-Control")) ||
         ((sets_cookie || says_private) && instructs_shared_caches(header.name))) {
       continue;
     }
     const auto moved =
         is_one_of(header.name, "Location") ? public_location(header.value, rules) : std::nullopt;
-    http::append_header(lines, header.name, moved ? *moved : header.value);
+    append_parsed(lines, {header.name, moved ? *moved : header.value});
   }
 }
 

@@ -93,6 +93,7 @@ std::optional<Prebid> read_prebid(config::Section block, const identity::Setting
   prebid.bidders = block.list("bidders");
   prebid.account_id = block.text("account_id");
   prebid.timeout = read_timeout(block, "timeout_ms", 1000);
+  prebid.max_connections = block.integer<std::size_t>("max_connections", 1024, kConnectionsRange);
   prebid.debug = block.flag("debug", false);
   prebid.test_mode = block.flag("test_mode", false);
   prebid.consent_forwarding = read_consent_forwarding(block);

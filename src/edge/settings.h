@@ -31,6 +31,7 @@ struct Prebid {
   std::vector<std::string> bidders;
   std::string account_id;
   Millis timeout{0};
+  std::size_t max_connections = 0;  // For each loop.
   bool debug = false;
   bool test_mode = false;
   ConsentForwarding consent_forwarding = ConsentForwarding::kBoth;

@@ -7,8 +7,7 @@
 namespace adstate::edge {
 namespace {
 
-// For each loop. A server that hangs then holds this many requests, and the rest are turned away at once.
-constexpr std::size_t kMaxAuctionsInFlight = 1024;
+// For each partner and loop. One that hangs holds this many calls, and the rest fail at once.
 constexpr std::size_t kMaxPullsInFlight = 128;
 
 std::string script_for(std::string_view domain) {
@@ -31,8 +30,8 @@ Site::Site(Settings configured, net::Loop& loop, metrics::Registry& metrics)
   if (settings.prebid) {
     prebid.emplace(loop, settings.prebid->url,
                    http::ClientOptions{.tls = settings.prebid->tls,
-                                       .max_calls = kMaxAuctionsInFlight,
-                                       .max_idle_connections = kMaxAuctionsInFlight});
+                                       .max_calls = settings.prebid->max_connections,
+                                       .max_idle_connections = settings.prebid->max_connections});
   }
   for (const identity::Partner& partner : settings.ec.partners.all()) {
     if (!partner.pull) continue;

@@ -4,6 +4,7 @@ import base64
 import json
 import threading
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from edge_setup import (
@@ -15,6 +16,7 @@ from edge_setup import (
     LIVERAMP,
     OPTED_OUT,
     USER_AGENT,
+    bid_on_everything,
     browser,
     eids,
     eids_cookies,
@@ -22,7 +24,7 @@ from edge_setup import (
     partner,
     tc_string,
 )
-from harness import free_port
+from harness import free_port, wait_until
 
 
 def uids_of(bid_request):
@@ -176,6 +178,22 @@ def test_a_failing_prebid_server_means_no_bids(start_edge, cleanup):
         2,
         5,
     ]
+
+
+def test_a_slow_prebid_server_holds_only_its_own_connections(start_edge):
+    release = threading.Event()
+    edge = start_edge(
+        {"prebid": {"max_connections": 2}},
+        prebid=lambda r: release.wait(20) and bid_on_everything(r),
+        threads=1,
+    )
+    with ThreadPoolExecutor() as pool:
+        waiting = [pool.submit(edge.auction) for _ in range(2)]
+        wait_until(lambda: len(edge.prebid.requests) == 2)
+        assert "seatbid" not in edge.auction().json()
+        edge.mint()
+        release.set()
+        assert all(auction.result().json()["seatbid"] for auction in waiting)
 
 
 def test_without_prebid_server_ids_are_still_saved(edge):

@@ -144,7 +144,7 @@ def start_puller(start_edge, start_mock, tmp_path):
     """start_puller(answer, sources, identity=, **partner settings) gives an Edge and its partners' Mock."""
     certificate = make_certificate(tmp_path / "partner")
 
-    def start(answer, sources=(ID5,), identity=None, **settings):
+    def start(answer, sources=(ID5,), identity=None, threads=1, **settings):
         mock = start_mock(answer, tls=certificate)
         pull = {
             "pull_sync_enabled": True,
@@ -154,7 +154,7 @@ def start_puller(start_edge, start_mock, tmp_path):
         pull |= {"pull_sync_tls": {"ca_file": certificate["certificate_file"]}} | settings
         partners = [partner(source, pull_sync_url=f"{mock.url}/{source}?v=1", **pull) for source in sources]
         usual = {"ec": {"partners": partners}, "pull_sync_timeout_ms": 20000}
-        return start_edge(usual | (identity or {})), mock
+        return start_edge(usual | (identity or {}), threads=threads), mock
 
     return start
 
@@ -212,7 +212,7 @@ def test_f5_f11_no_pull_for_subresources_crawlers_or_ids_that_may_not_be_used(st
 def test_a_slow_partner_delays_no_page_is_asked_once_and_cannot_undo_a_withdrawal(start_puller, cleanup):
     release = threading.Event()
     sources = [f"partner{number}.example" for number in range(5)]
-    edge, mock = start_puller(lambda _: (release.wait(20) and 200, {}, '{"uid":"late"}'), sources)
+    edge, mock = start_puller(lambda _: (release.wait(20) and 200, {}, '{"uid":"late"}'), sources, threads=2)
     cleanup.callback(release.set)
     ec = edge.mint()
     wait_until(lambda: len(mock.requests) == 3)
@@ -238,11 +238,8 @@ def test_pulls_to_a_hanging_partner_are_bounded_in_number_and_time(start_puller,
         lambda _: (release.wait(60) and 404, {}, ""), identity={"pull_sync_timeout_ms": 60000}
     )
     cleanup.callback(release.set)
-    connection = edge.port.connect()  # One connection, and so one loop.
-    cleanup.callback(connection.close)
     for _ in range(130):
-        connection.request("GET", "/", headers={"User-Agent": "Linux", "Sec-Fetch-Dest": "document"})
-        assert connection.getresponse().read() == b"<p>news</p>"
+        edge.mint()
     wait_for_pulls(edge, "error", 2)
     wait_until(lambda: len(mock.requests) == 128)
 

@@ -284,6 +284,14 @@ def test_an_origin_that_is_down_or_talks_nonsense_is_a_502_that_still_withdraws(
     assert edge.node.metric("adstate_proxy_failures_total", upstream="origin") == 3
 
 
+def test_a_control_byte_in_a_header_is_never_passed_on(bare):
+    for byte in "\r\0\x7f":
+        assert read_head(bare.send(lines=f"X-Text: a{byte}b\r\n")).startswith("HTTP/1.1 400")
+        client = bare.send()
+        bare.accept()[0].sendall(f"HTTP/1.1 204 No Content\r\nX-Text: a{byte}b\r\n\r\n".encode())
+        assert read_head(client).startswith("HTTP/1.1 502")
+
+
 def test_a_badly_framed_upload_is_the_clients_fault(bare):
     client = bare.send("POST /", "Transfer-Encoding: chunked\r\n", b"zz\r\n")
     assert read_head(client).startswith("HTTP/1.1 400")
@@ -322,6 +330,15 @@ def test_slow_uploads_from_one_address_leave_connections_for_others(start_edge, 
         read_head(client)
     upload_slowly("2001:db8::5")
     assert "2001:db8::5" in bare.accept()[1]
+
+
+def test_a_hanging_origin_does_not_hold_up_a_stop(start_edge, cleanup):
+    bare = BareOrigin(start_edge, cleanup, timeout_ms=3_600_000)
+    bare.edge.node.configure(bare.edge.node.config | {"server": {"drain_timeout_ms": 100}})
+    bare.edge.node.restart()
+    bare.send()
+    bare.accept()
+    bare.edge.node.stop()
 
 
 def test_a_request_in_progress_outlives_a_reload(start_edge, start_mock):

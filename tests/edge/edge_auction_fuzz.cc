@@ -26,9 +26,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const http::Headers headers;
   const geo::Location location;
   const BidRequest request{.id = "id", .units = *units, .browser = headers, .location = location};
+  simdjson::dom::parser parser;
   for (const std::string& made : {bid_request_body(request, Prebid(), "news.example"),
                                   auction_response_body("id", winning_bids(*body.root(), *units))}) {
-    check(simdjson::dom::parser().parse(made).error() == simdjson::SUCCESS, "the output is not JSON");
+    check(parser.parse(made).error() == simdjson::SUCCESS, "the output is not JSON");
   }
   return 0;
 }

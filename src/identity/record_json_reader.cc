@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
+#include <cmath>
+
 #include "base/text.h"
 #include "identity/ec_id.h"
 #include "identity/partners.h"
@@ -14,6 +16,7 @@ namespace dom = simdjson::dom;
 using enum profile::Field;
 
 constexpr std::size_t kMaxSeenDomains = 50;
+constexpr double kLargestExactDouble = 0x1p53;
 
 // Reads fields by JSON pointer, and keeps the first problem. An absent or null field gives nothing.
 class FieldReader {
@@ -40,10 +43,19 @@ class FieldReader {
     return typed<std::string_view>(pointer, "text").value_or("");
   }
 
-  // Tools that pass JSON through a table often quote numbers and booleans.
+  // Tools that pass JSON through a table often quote numbers and booleans, or write 7 as 7.0.
   std::optional<std::uint64_t> number(std::string_view pointer) {
-    const std::optional<std::uint64_t> quoted = parse_number<std::uint64_t>(quoted_at(pointer));
-    return quoted ? quoted : typed<std::uint64_t>(pointer, "a whole number");
+    const std::optional<dom::element> value = at(pointer);
+    if (!value) return std::nullopt;
+    if (std::uint64_t whole = 0; value->get(whole) == simdjson::SUCCESS) return whole;
+    if (const auto quoted = parse_number<std::uint64_t>(quoted_at(pointer))) return quoted;
+    double real = 0;
+    if (value->get(real) == simdjson::SUCCESS && real >= 0 && real <= kLargestExactDouble &&
+        real == std::floor(real)) {
+      return static_cast<std::uint64_t>(real);
+    }
+    reject(pointer, "a whole number");
+    return std::nullopt;
   }
   std::optional<bool> flag(std::string_view pointer) {
     const std::string_view quoted = quoted_at(pointer);

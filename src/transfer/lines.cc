@@ -44,6 +44,7 @@ void append_line(std::string& out, const Line& line) {
 }
 
 Fallible<Line> parse_line(std::string_view text) {
+  if (text.starts_with('[')) return failure("a JSON array; make JSON Lines of it, as with jq -c '.[]'");
   thread_local dom::parser parser;
   const Fallible<dom::element> root = parse_object(parser, text);
   if (!root) return failure(root.error());

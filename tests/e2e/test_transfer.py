@@ -73,7 +73,7 @@ def test_every_spelling_of_a_line_gives_the_same_record(stopped):
         {"ec_id": ec_id(0xA2)} | record,
         {"key": ec_id(0xA3), "value": text},
         {"key": ec_id(0xA4), "value": base64.b64encode(text.encode()).decode()},
-        {"ec_id": ec_id(0xA5).replace("a5", "A5"), "entry": record | {"v": "1", "created": str(NOW - 1000)}},
+        {"ec_id": ec_id(0xA5).replace("a5", "A5"), "entry": record | {"v": 1.0, "created": str(NOW - 1000)}},
     ]
     file = stopped.folder / "saved on windows.jsonl"
     file.write_bytes(
@@ -151,6 +151,7 @@ def test_mistakes_are_explained(stopped, tmp_path):
         return result.stderr
 
     assert "there is no store at" in failure(stopped, "export")
+    assert "line 1: a JSON array" in import_text(stopped, "[]").stderr
     assert "give a FILE" in failure(stopped, "import")
     assert "cannot read" in failure(stopped, "import", tmp_path / "missing")
     assert "cannot read" in failure(stopped, "import", tmp_path)

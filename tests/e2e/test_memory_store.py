@@ -12,7 +12,6 @@ import pytest
 from cache_setup import CALLERS, MEBIBYTE, PBS, check, get, ids_of, post, put, xml
 from harness import BINARY, adstate, wait_until
 
-
 without_sanitizer = pytest.mark.skipif(
     BINARY.parent.name in ("asan", "tsan"), reason="a sanitizer takes memory of its own"
 )

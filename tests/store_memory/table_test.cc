@@ -79,6 +79,19 @@ TEST(Table, OverwritingEvictsNothingWhileLiveDataIsThreeQuartersOfTheQuota) {
   }
 }
 
+TEST(Table, TidyingSqueezesOutErasedEntriesBeforeItIsFull) {
+  Rig rig(8 * kMiB);
+  const std::string value(1000, 'v');
+  for (int i = 0; i < 1000; ++i) rig.put(to_string(i), value);
+  for (int i = 0; i < 1000; ++i) {
+    if (i % 10 != 0) rig.erase(to_string(i));
+  }
+  EXPECT_GT(rig.table->stats().bytes, 900'000);
+  rig.pass(Seconds(1));
+  EXPECT_LT(rig.table->stats().bytes, 200'000);
+  for (int i = 0; i < 1000; i += 10) ASSERT_EQ(rig.read(to_string(i)), value);
+}
+
 TEST(Table, TheIndexCountsTowardsTheQuotaAndShrinksAgain) {
   Rig rig(kMiB);
   for (int i = 0; i < 40'000; ++i) rig.put(to_string(i), "");

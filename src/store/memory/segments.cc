@@ -105,14 +105,14 @@ std::optional<Segments::Id> Segments::any_expired(WallTime now) const {
   return std::nullopt;
 }
 
-std::optional<Segments::Id> Segments::most_wasteful(std::uint32_t parts) const {
+std::optional<Segments::Id> Segments::most_wasteful(Waste enough) const {
   std::optional<Id> worst;
   std::uint64_t worst_dead = 1;
-  std::uint64_t worst_bytes = parts;
+  std::uint64_t worst_bytes = enough.one_part_in;
   for (Id id = 0; id < segments_.size(); ++id) {
     const Segment& segment = segments_[id];
     const std::uint64_t dead = segment.bytes - segment.live_bytes;
-    if (dead == 0 || dead * worst_bytes < worst_dead * segment.bytes) continue;
+    if (dead < enough.min_bytes || dead * worst_bytes < worst_dead * segment.bytes) continue;
     worst = id;
     worst_dead = dead;
     worst_bytes = segment.bytes;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <boost/container/flat_map.hpp>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -22,6 +22,12 @@ struct Segment {
   WallTime window;
 };
 
+// How much of a segment must be dead for it to be worth copying the rest.
+struct Waste {
+  std::uint32_t one_part_in;
+  std::uint32_t min_bytes;
+};
+
 // The segments of one shard: where a record goes, and which segment should go next.
 class Segments {
  public:
@@ -41,8 +47,8 @@ class Segments {
   void release(Id id);
 
   std::optional<Id> any_expired(WallTime now) const;
-  // The one with the largest share of dead records, if that is at least one part in `parts`.
-  std::optional<Id> most_wasteful(std::uint32_t parts) const;
+  // The one with the largest share of dead records, if any has enough.
+  std::optional<Id> most_wasteful(Waste enough) const;
   std::optional<Id> oldest() const;
   std::vector<Id> oldest_first() const;
 
@@ -54,7 +60,8 @@ class Segments {
   std::size_t max_windows_;
   std::vector<Segment> segments_;
   std::vector<Id> unused_;
-  std::map<WallTime, Id> open_;  // By the end of the window of expiry times that each takes.
+  // By the end of the window of expiry times that each takes.
+  boost::container::flat_map<WallTime, Id> open_;
   std::uint64_t writes_ = 0;
 };
 

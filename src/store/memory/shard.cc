@@ -13,9 +13,9 @@ constexpr std::size_t kCostOfBlock =
     kBlockBytes + sizeof(Arena::Link) + sizeof(Departures::Row) + kHeapBytesPerBlock;
 
 // A full shard copies up to seven live bytes to win back a dead one before it evicts anything. One with room
-// bothers only when that is cheap.
-constexpr std::uint32_t kWastePartsWhenFull = 8;
-constexpr std::uint32_t kWastePartsWhenIdle = 2;
+// bothers only when that is cheap and frees a block.
+constexpr Waste kWasteWhenFull{.one_part_in = 8, .min_bytes = 1};
+constexpr Waste kWasteWhenIdle{.one_part_in = 2, .min_bytes = kBlockBytes};
 
 constexpr std::size_t kUsualRecordBytes = 1024;
 
@@ -106,7 +106,7 @@ Result<Written> Shard::put(const Record& record, const Condition& condition, Wal
     return Written{.stored = true, .version = version};
   }
   while (arena_.free_blocks() <= blocks) {  // The index may need one too.
-    if (!free_garbage(kWastePartsWhenFull, now)) drop(segments_.oldest().value(), now);
+    if (!free_garbage(kWasteWhenFull, now)) drop(segments_.oldest().value(), now);
   }
   append(record, version, now);
   return Written{.stored = true, .version = version};
@@ -152,6 +152,9 @@ void Shard::append(const Record& record, Version version, WallTime now) {
   const Place place = segments_.append(id, {reinterpret_cast<const char*>(&header), sizeof header});
   segments_.append(id, record.key.bytes());
   segments_.append(id, record.stored);
+  // The next record's cache misses then pass outside the lock.
+  Cursor(arena_, segments_[id].last * kBlockBytes + segments_[id].bytes % kBlockBytes)
+      .prefetch(kUsualRecordBytes);
   index_.insert({record.key.tag(), place});
   ++stats_.entries;
   stats_.value_bytes += record.value_bytes;
@@ -207,12 +210,12 @@ void Shard::compact(Segments::Id id, WallTime now) {
   }
 }
 
-bool Shard::free_garbage(std::uint32_t waste_parts, WallTime now) {
+bool Shard::free_garbage(Waste enough, WallTime now) {
   if (const auto expired = segments_.any_expired(now)) {
     drop(*expired, now);
     return true;
   }
-  const auto wasteful = segments_.most_wasteful(waste_parts);
+  const auto wasteful = segments_.most_wasteful(enough);
   if (wasteful) compact(*wasteful, now);
   return wasteful.has_value();
 }
@@ -224,7 +227,7 @@ void Shard::start_tidying() {
 
 bool Shard::tidy(WallTime now) {
   const std::lock_guard lock(mutex_);
-  return free_garbage(kWastePartsWhenIdle, now) || arena_.release_surplus();
+  return free_garbage(kWasteWhenIdle, now) || arena_.release_surplus();
 }
 
 void Shard::add_to(Stats& stats) const {

@@ -72,7 +72,7 @@ class Shard {
   void send_off(const Key& key, const Located& located, WallTime now);
   void drop(Segments::Id id, WallTime now);
   void compact(Segments::Id id, WallTime now);
-  bool free_garbage(std::uint32_t waste_parts, WallTime now);
+  bool free_garbage(Waste enough, WallTime now);
 
   mutable std::mutex mutex_;
   Arena arena_;

@@ -12,6 +12,9 @@ constexpr std::uint64_t kMinShardBytes = 36 << 20;
 constexpr std::uint64_t kMaxShardBytes = 256 << 20;
 constexpr std::uint64_t kEnoughShards = 64;
 
+// Steady overwriting makes work without end, and other tables are waiting.
+constexpr Seconds kLongestTidying{2};
+
 bool learns(std::uint64_t quota_bytes, Compression compression) {
   return compression != Compression::kNone && quota_bytes >= kMinQuotaForLearning;
 }
@@ -53,7 +56,8 @@ void Table::tidy(WallTime now) {
     untidy.push_back(&shard);
   }
   // The shards take turns, and there is a gap after each round, in which a loop that waits can take the lock.
-  while (!untidy.empty()) {
+  const Deadline enough = deadline_in(kLongestTidying);
+  while (!untidy.empty() && steady_now() < enough) {
     std::erase_if(untidy, [&](Shard* shard) { return !shard->tidy(now); });
     std::this_thread::sleep_for(std::chrono::microseconds(20));
   }

@@ -56,8 +56,9 @@ std::string layout_of(const Configuration& configuration) {
   std::set<std::string> keyspaces;
   for (const auto& [name, store] : configuration.stores.stores()) {
     for (const store::Keyspace& keyspace : store.keyspaces) {
-      keyspaces.insert(fmt::format("{} {} {} {} {}\n", name, keyspace.name, static_cast<int>(keyspace.format),
-                                   keyspace.go_snappy, keyspace.java_prefix));
+      keyspaces.insert(
+          fmt::format("{} {} {} {} {} {}\n", name, keyspace.name, store.plan.traits.remote && keyspace.keyed,
+                      static_cast<int>(keyspace.format), keyspace.go_snappy, keyspace.java_prefix));
     }
   }
   for (const std::string& keyspace : keyspaces) layout += keyspace;

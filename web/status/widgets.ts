@@ -2,7 +2,9 @@ const COLOURS = ["#1f77b4", "#e6781e", "#2a9d55", "#d6336c", "#8b5cf6", "#0e9aa7
 const [WIDTH, HEIGHT, LEFT, TOP] = [400, 110, 42, 8];
 const MAX_POINTS = 120;
 
-export const formatNumber = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+
+export const formatNumber = (value: number): string => COMPACT.format(value);
 
 export function formatBytes(bytes: number): string {
   const power = Math.floor(Math.log2(Math.max(bytes, 1)) / 10);

@@ -72,7 +72,7 @@ class Designer {
     return {
         {vast_opening("Wrapper") + link("VASTAdTagURI", "", own_.url("vast", "fetch")), impressions(), 30},
         {line_ + "<Creatives><Creative><Linear><TrackingEvents>", trackers(), 70},
-        {line_ + "</TrackingEvents></Linear></Creative></Creatives></Wrapper></Ad></VAST>"}};
+        {.opening = line_ + "</TrackingEvents></Linear></Creative></Creatives></Wrapper></Ad></VAST>"}};
   }
 
   Layout inline_vast() {
@@ -90,10 +90,11 @@ class Designer {
              "<MediaFiles>" + media_file(),
          {media_file(), media_file(), media_file(), media_file()},
          15},
-        {fmt::format(R"({0}</MediaFiles>{0}</Linear>{0}</Creative>{0}</Creatives>{0}<Extensions><Extension )"
-                     R"(type="{1}"><Price model="CPM" currency="USD">$E</Price></Extension></Extensions>)"
-                     R"({0}</InLine>{0}</Ad>{0}</VAST>)",
-                     line_, dice_.word())}};
+        {.opening = fmt::format(
+             R"({0}</MediaFiles>{0}</Linear>{0}</Creative>{0}</Creatives>{0}<Extensions><Extension )"
+             R"(type="{1}"><Price model="CPM" currency="USD">$E</Price></Extension></Extensions>)"
+             R"({0}</InLine>{0}</Ad>{0}</VAST>)",
+             line_, dice_.word())}};
   }
 
   Layout bid() {
@@ -106,10 +107,10 @@ class Designer {
         dice_.pick({R"("w":300,"h":250)", R"("w":728,"h":90)", R"("w":640,"h":480)"});
     layout.front().opening.insert(
         0, fmt::format(R"({{"id":"$B","impid":"{}-slot","price":$E,"adm":")", dice_.word()));
-    layout.push_back(
-        {fmt::format(R"(","adomain":["$I"],"crid":"$F","cat":["IAB{}"],{},"ext":{{"origbidcpm":$E,)"
-                     R"("origbidcur":"USD","prebid":{{"bidid":"$A","meta":{{"adaptercode":"{}"}}}}}}}})",
-                     dice_.between(1, 26), size, own_.name())});
+    layout.push_back({.opening = fmt::format(
+                          R"(","adomain":["$I"],"crid":"$F","cat":["IAB{}"],{},"ext":{{"origbidcpm":$E,)"
+                          R"("origbidcur":"USD","prebid":{{"bidid":"$A","meta":{{"adaptercode":"{}"}}}}}}}})",
+                          dice_.between(1, 26), size, own_.name())});
     return layout;
   }
 
@@ -181,7 +182,7 @@ class Designer {
     return {
         {fmt::format(R"(<div class="{}"><img src="{}" alt="$H">)", dice_.word(), own_.asset("banner.jpg")),
          elements, 100},
-        {"</div>"}};
+        {.opening = "</div>"}};
   }
 
   Dice& dice_;

@@ -29,7 +29,7 @@ enum Field : char {
 // Fixed text, and then as many elements as the wanted size has room for, taken in order and round again.
 struct Part {
   std::string opening;
-  std::vector<std::string> elements = {};
+  std::vector<std::string> elements;
   std::size_t percent = 0;  // Its share of the room.
 };
 using Layout = std::vector<Part>;

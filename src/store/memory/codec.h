@@ -20,8 +20,8 @@ inline constexpr std::size_t kMaxDictionaryBytes = 192 * 1024;
 // Everything needed to make a codec again.
 struct Recipe {
   Compression compression = Compression::kNone;
-  WallTime learned_at = {};
-  std::string dictionary = {};  // May be empty.
+  WallTime learned_at;
+  std::string dictionary;  // May be empty.
 };
 
 // One way to compress. It never changes, so any thread may use it.

@@ -45,7 +45,10 @@ std::size_t stored_size(const Codec& codec, std::span<const std::string_view> va
 }  // namespace
 
 Learner::Learner(Compression compression, bool learns)
-    : compression_(compression), learns_(learns), plain_(Codec::make({compression})), sampling_(learns) {}
+    : compression_(compression),
+      learns_(learns),
+      plain_(Codec::make({.compression = compression})),
+      sampling_(learns) {}
 
 std::shared_ptr<Learner::Seat> Learner::new_seat() {
   const std::lock_guard lock(mutex_);

@@ -7,6 +7,11 @@ from harness import free_port, wait_until
 
 # How long the other servers wait for a silent primary. Redis's own defaults are 30 and 15 seconds.
 DETECTION_MS = 1000
+# The least that the docs say identity needs in a cluster.
+ACL_USER = (
+    "user adstate on >open ~adstate:* +get +set +del +eval +getrange +info +scan +cluster|slots +asking"
+)
+LOGIN = {"username": "adstate", "password": "open"}
 
 
 def read_reply(stream):
@@ -36,7 +41,7 @@ class Redis:
         home.mkdir()
         self.file = home / "redis.conf"
         usual = ["bind 127.0.0.1", f"port {self.port}", f"dir {home}"]
-        usual += [] if sentinel else ['save ""', "repl-diskless-sync-delay 0"]
+        usual += [] if sentinel else ['save ""', "repl-diskless-sync-delay 0", ACL_USER]
         self.file.write_text("\n".join([*usual, *lines, ""]))
 
     def start(self):
@@ -99,7 +104,7 @@ class Watched(Replicated):
                 "the Sentinels to meet",
             )
         hosts = [sentinel.address for sentinel in self.sentinels]
-        self.store = {"type": "redis", "mode": "sentinel", "hosts": hosts, "primary_name": "main"}
+        self.store = {"type": "redis", "mode": "sentinel", "hosts": hosts, "primary_name": "main"} | LOGIN
 
 
 class Cluster(Replicated):
@@ -112,7 +117,7 @@ class Cluster(Replicated):
         self.manage("create", *addresses, "--cluster-replicas", replicas)
         wait_until(lambda: len(self.pairs()) == 3 * replicas, what="the replicas")
         self.wait_until_agreed(3 * replicas)
-        self.store = {"type": "redis", "mode": "cluster", "hosts": addresses[:1]}
+        self.store = {"type": "redis", "mode": "cluster", "hosts": addresses[:1]} | LOGIN
 
     def new_server(self):
         lines = [

@@ -90,13 +90,13 @@ std::string cluster(RedisServers& servers) {
 }
 
 template <std::string (*start)(RedisServers&)>
-testing::Candidate redis_candidate(std::string name) {
+testing::Candidate redis_candidate(const std::string& name) {
   const auto plan = [] {
     static RedisServers servers;
     static const std::string block = start(servers);
     return testing::plan_from_yaml(plan_redis, block);
   };
-  return {.name = std::move(name), .plan = plan, .follows_clock = false, .expiry_slack = Millis(200)};
+  return {.name = name, .plan = plan, .follows_clock = false, .expiry_slack = Millis(200)};
 }
 
 INSTANTIATE_TEST_SUITE_P(Redis, StoreContract,

@@ -18,7 +18,7 @@ std::string_view info_field(std::string_view report, std::string_view name) {
 struct Step {
   std::string request;
   std::string_view if_refused;
-  std::string_view harmless_code = {};
+  std::string_view harmless_code;
 };
 
 std::vector<Step> opening_steps(const SessionOptions& options) {

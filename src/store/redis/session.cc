@@ -18,7 +18,7 @@ std::string_view info_field(std::string_view report, std::string_view name) {
 struct Step {
   std::string request;
   std::string_view if_refused;
-  std::string_view harmless_code;
+  bool needs_permission = true;
 };
 
 std::vector<Step> opening_steps(const SessionOptions& options) {
@@ -28,8 +28,8 @@ std::vector<Step> opening_steps(const SessionOptions& options) {
         {user.empty() ? command({"AUTH", password.reveal()}) : command({"AUTH", user, password.reveal()}),
          "it refused the username or password"});
   }
-  // An ACL user need not be allowed to ping: a refusal is an answer too.
-  steps.push_back({command({"PING"}), "it wants a password, or is not ready", "NOPERM"});
+  // An ACL user need not be allowed to ping: that refusal is an answer too.
+  steps.push_back({command({"PING"}), "it wants a password, or is not ready", false});
   if (options.db != 0)
     steps.push_back({command({"SELECT", std::to_string(options.db)}), "it refused the db number"});
   return steps;
@@ -57,7 +57,7 @@ Task<Fallible<>> Session::greet(remote::Greeting& greeting) {
     const Fallible<std::string> frame = co_await greeting.exchange(std::move(step.request));
     if (!frame) co_return failure(frame.error());
     if (const Reply reply = parse_reply(*frame);
-        reply.is_error() && reply.error_code() != step.harmless_code) {
+        reply.is_error() && (step.needs_permission || reply.error_code() != "NOPERM")) {
       co_return failure(fmt::format("{} ({})", step.if_refused, reply.error_code()));
     }
   }

@@ -1,11 +1,36 @@
 #include "app/cache_job.h"
 
+#include <sys/resource.h>
+
+#include "app/machine.h"
 #include "base/json_writer.h"
 #include "cache/loop_cache.h"
 #include "settings/network.h"
 
 namespace adstate::app {
 namespace {
+
+// Go Prebid Cache's series that the node already counts under other names.
+void alias_go_connections(metrics::Registry& registry, const std::string& prefix) {
+  const auto alias = [&](const char* name, const metrics::Labels& labels, std::string_view event) {
+    registry.alias(prefix + name, labels, "adstate_http_connections_total",
+                   {{"port", "public"}, {"event", event}});
+  };
+  alias("connection_opened", {}, "opened");
+  alias("connection_closed", {}, "closed");
+  alias("connection_error", {{"connection_error", "accept"}}, "accept_error");
+  // It stays 0: Linux frees a socket whatever close() returns.
+  registry.counter(prefix + "connection_error", "What happened to connections.",
+                   {{"connection_error", "close"}});
+}
+
+void report_go_process(const metrics::Report& report, const std::string& prefix) {
+  if (!prefix.empty()) report_process(report, prefix);  // The node reports them without a prefix.
+  rlimit limit{};
+  getrlimit(RLIMIT_AS, &limit);
+  report(metrics::Kind::kGauge, prefix + "process_virtual_memory_max_bytes", "The limit on virtual memory.",
+         {}, static_cast<double>(limit.rlim_cur));
+}
 
 class CacheJob : public Job {
  public:
@@ -17,6 +42,10 @@ class CacheJob : public Job {
   Fallible<> start(const Runtime& runtime) override {
     stores_ = &runtime.stores;
     node_state_.emplace(runtime.metrics, runtime.clock);
+    const std::string& prefix = settings_.go_metrics_prefix;
+    alias_go_connections(runtime.metrics, prefix);
+    go_process_series_ = runtime.metrics.collect(
+        [prefix](const metrics::Report& report) { report_go_process(report, prefix); });
     return {};
   }
 
@@ -44,6 +73,7 @@ class CacheJob : public Job {
   std::vector<Port> ports_;
   const StoreCatalog* stores_ = nullptr;
   std::optional<cache::NodeState> node_state_;
+  std::shared_ptr<void> go_process_series_;
 };
 
 std::vector<Port> read_cache_ports(config::Section root, const NodeSettings& node) {

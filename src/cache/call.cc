@@ -131,7 +131,7 @@ Task<> Call::refuse(const Refusal& refusal) {
   exchange.add_header_lines("X-Content-Type-Options: nosniff\r\n");
   if (is_storage_ || settings().is_java()) {
     if (refusal.terse && !access::is_signed(request().headers)) return exchange.respond(refusal.status);
-    return exchange.respond_with(refusal.status, is_storage_ ? http::kJson : kJsonInUtf8,
+    return exchange.respond_with(refusal.status, http::kJson,
                                  java_error(refusal, request().path, clock().now()));
   }
   if (refusal.status == 429) return exchange.respond(429, http::kJson, R"({ "error": "rate limit" })");

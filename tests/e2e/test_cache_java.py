@@ -29,7 +29,7 @@ def node():
 def test_errors_are_json_with_javas_members_in_order(node):
     reply = post(node.public)
     error = reply.json()
-    assert reply.headers["Content-Type"] == "application/json;charset=UTF-8"
+    assert reply.headers["Content-Type"] == "application/json"
     assert list(error) == ["error", "status", "path", "message", "timestamp"]
     assert list(error.values())[:4] == ["Bad Request", 400, "/cache", "No Elements Found."]
     assert isinstance(error["timestamp"], int) and abs(error["timestamp"] / 1000 - time.time()) < 60

@@ -1,0 +1,1 @@
+adstate_fuzzer(java_config LINK java_config)

@@ -48,11 +48,17 @@ int main(int argc, char** argv) {
     fmt::print(stderr, "usage: client_bench URL API_KEY_FILE CALLER PRIVATE_KEY_FILE\n");
     return 2;
   }
+  const Fallible<std::string> api_key = read_file(argv[2]);
+  const Fallible<std::string> private_key = read_file(argv[4]);
+  if (!api_key || !private_key) {
+    fmt::print(stderr, "{}\n", api_key ? private_key.error() : api_key.error());
+    return 1;
+  }
   client::Options keyed{.url = argv[1], .application = "moduledata", .module = "bench"};
   client::Options signing = keyed;
-  keyed.api_key = trim(read_file(argv[2]).value());
+  keyed.api_key = trim(*api_key);
   signing.caller = argv[3];
-  signing.private_key = read_file(argv[4]).value();
+  signing.private_key = *private_key;
   client::Options caching = keyed;
   caching.cache_bytes = std::size_t{1} << 20U;
 

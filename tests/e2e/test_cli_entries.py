@@ -1,9 +1,9 @@
 """adstate put, get and keygen."""
 
 import json
+import socket
 import stat
 import subprocess
-import threading
 
 import pytest
 from cache_setup import ABSENT_ID, PBS, get, load, with_modules
@@ -131,9 +131,7 @@ def test_another_servers_answer_is_neither_a_miss_nor_a_value(start_mock, status
     assert "user-id" not in result.stderr
 
 
-def test_a_hanging_server_is_given_up(start_mock):
-    released = threading.Event()
-    mock = start_mock(lambda _: (released.wait(60), (503, {}, ""))[1])
-    result = client_of(mock.url)("get", "k", "--timeout-ms", 50)
-    released.set()
+def test_a_hanging_server_is_given_up():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        result = client_of(f"http://127.0.0.1:{silent.getsockname()[1]}")("get", "k", "--timeout-ms", 50)
     assert (result.returncode, result.stderr) == (4, "adstate did not answer in time\n")

@@ -10,6 +10,8 @@ from harness import BINARY, ROOT, clean_environment
 
 pytestmark = pytest.mark.slow
 
+API_KEY = {"ADSTATE_API_KEY": PBS["x-pbc-api-key"]}
+
 
 def run(*command, **options):
     result = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False, **options)
@@ -24,25 +26,43 @@ def test_the_go_package_passes_its_tests_against_this_binary():
     assert "--- SKIP" not in report
 
 
-def test_the_cpp_library_installs_and_links_outside_the_checkout(start_node, tmp_path):
-    source, prefix = shutil.copytree(ROOT / "clients/cpp", tmp_path / "source"), tmp_path / "prefix"
-    example = shutil.move(source / "example", tmp_path)
+@pytest.fixture(scope="module")
+def counter(tmp_path_factory):
+    """The C++ example, built against the installed library, far from the checkout."""
+    scratch = tmp_path_factory.mktemp("client")
+    source = shutil.copytree(ROOT / "clients/cpp", scratch / "source")
+    shutil.move(source / "example", scratch)
 
     def build(folder, *options):
         run("cmake", "-S", folder, "-B", folder / "build", "-G", "Ninja", *options)
         run("cmake", "--build", folder / "build")
 
     build(source)
-    run("cmake", "--install", source / "build", "--prefix", prefix)
+    run("cmake", "--install", source / "build", "--prefix", scratch / "prefix")
     shutil.rmtree(source)
-    build(tmp_path / "example", f"-DCMAKE_PREFIX_PATH={prefix}")
+    build(scratch / "example", f"-DCMAKE_PREFIX_PATH={scratch}/prefix")
+    return scratch / "example/build/counter"
 
+
+def test_processes_that_race_lose_no_count(counter, start_node):
     node = start_node(with_modules())
-    environment = {"ADSTATE_API_KEY": PBS["x-pbc-api-key"]}
     with ThreadPoolExecutor(4) as pool:
-        counts = pool.map(
-            lambda _: int(run(f"{example}/build/counter", node.public.url, "hits", env=environment)),
-            range(12),
-        )
+        counts = pool.map(lambda _: int(run(counter, node.public.url, "hits", env=API_KEY)), range(12))
     assert sorted(counts) == list(range(1, 13))
     assert load(node.public, "module.counter.hits").json()["value"] == "12"
+
+
+def test_a_write_whose_answer_was_lost_is_not_taken_for_a_conflict(counter, start_mock):
+    def answer(request):
+        if request.method == "GET":
+            return 404, {"x-adstate-miss": "unknown"}, ""
+        if len(mock.requests) == 2:
+            raise ConnectionAbortedError("stored, but never answered")
+        return 412, {}, ""
+
+    mock = start_mock(answer)
+    result = subprocess.run(
+        [counter, mock.url, "hits"], env=API_KEY, capture_output=True, text=True, check=False
+    )
+    assert (result.returncode, "cannot reach adstate" in result.stderr) == (1, True)
+    assert [request.method for request in mock.requests].count("GET") == 1

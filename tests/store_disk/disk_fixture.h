@@ -36,7 +36,10 @@ std::optional<E> error_in(const tl::expected<T, E>& result) {
 class Disk : public ::testing::Test {
  protected:
   Disk() { settings_.env = env_.get(); }
-  ~Disk() override { disk_->stall_syncs(false); }
+  ~Disk() override {
+    disk_->stall_syncs(false);
+    disk_->stall_reads(false);
+  }
 
   Fallible<> try_start() {
     stop();

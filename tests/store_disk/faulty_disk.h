@@ -25,6 +25,9 @@ class FaultyDisk final : public rocksdb::FileSystemWrapper {
   void stall_syncs(bool stalled) {
     locked([&] { stalled_ = stalled; });
   }
+  void stall_reads(bool stalled) {
+    locked([&] { reads_stalled_ = stalled; });
+  }
   bool a_sync_is_stalled() {
     const std::lock_guard lock(mutex_);
     return stalled_syncs_ > 0;
@@ -48,7 +51,32 @@ class FaultyDisk final : public rocksdb::FileSystemWrapper {
     return status;
   }
 
+  rocksdb::IOStatus NewRandomAccessFile(const std::string& path, const rocksdb::FileOptions& options,
+                                        std::unique_ptr<rocksdb::FSRandomAccessFile>* file,
+                                        rocksdb::IODebugContext* debug) override {
+    rocksdb::IOStatus status = target()->NewRandomAccessFile(path, options, file, debug);
+    if (status.ok()) *file = std::make_unique<Table>(*this, std::move(*file));
+    return status;
+  }
+
  private:
+  class Table final : public rocksdb::FSRandomAccessFileOwnerWrapper {
+   public:
+    Table(FaultyDisk& disk, std::unique_ptr<rocksdb::FSRandomAccessFile> file)
+        : FSRandomAccessFileOwnerWrapper(std::move(file)), disk_(disk) {}
+
+    rocksdb::IOStatus Read(std::uint64_t offset, std::size_t count, const rocksdb::IOOptions& options,
+                           rocksdb::Slice* result, char* scratch,
+                           rocksdb::IODebugContext* debug) const override {
+      std::unique_lock lock(disk_.mutex_);
+      disk_.changed_.wait(lock, [&] { return !disk_.reads_stalled_; });
+      return target()->Read(offset, count, options, result, scratch, debug);
+    }
+
+   private:
+    FaultyDisk& disk_;
+  };
+
   class File final : public rocksdb::FSWritableFileOwnerWrapper {
    public:
     File(FaultyDisk& disk, std::string path, std::unique_ptr<rocksdb::FSWritableFile> file)
@@ -96,6 +124,7 @@ class FaultyDisk final : public rocksdb::FileSystemWrapper {
   rocksdb::IOStatus append_status_;
   rocksdb::IOStatus sync_status_;
   bool stalled_ = false;
+  bool reads_stalled_ = false;
   int stalled_syncs_ = 0;
   std::map<std::string, std::uint64_t> synced_bytes_;
 };

@@ -139,7 +139,7 @@ Result<std::vector<std::optional<Entry>>> Storage::get_many(std::span<const std:
 
 Result<std::string> Storage::put(std::string_view key, const Write& write, Deadline deadline) {
   const Result<std::string> name = state_->full_key(key);
-  if (!name) return name;
+  if (!name) return tl::unexpected(name.error());
   Result<std::string> body = state_->body_for(*name, write);
   if (!body) return body;
   Result<Response> response =

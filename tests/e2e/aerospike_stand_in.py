@@ -1,7 +1,8 @@
 """A stand-in for an Aerospike cluster, for where the real server is not at hand.
 
-It has the part of the protocol that adstate uses, and what Aerospike's Python client needs to check it. It also
-has logins and TLS, which the Community Edition lacks. Run as a program, it serves two nodes, one on the port given.
+It has the part of the protocol that adstate uses, and what Aerospike's Python client needs to check it.
+It also has logins and TLS, which the Community Edition lacks. Run as a program, it serves two nodes, one on
+the port given.
 """
 
 import base64
@@ -165,7 +166,8 @@ class StandIn:
         if DIGEST not in fields:
             return self.scan(node, fields, names)
         node.counts["own" if self.owner(partition_of(fields[DIGEST])) is node else "proxied"] += 1
-        record = self.live(fields[DIGEST])
+        # As on the real server, a delete finds a record that has expired.
+        record = self.records.get(fields[DIGEST]) if flags & DELETE else self.live(fields[DIGEST])
         if flags & READ:
             return [message(OK, record, names) if record else message(NOT_FOUND)]
         status = self.judge(flags, generation, fields, record) or (

@@ -9,18 +9,16 @@ from harness import ROOT, Endpoint, accepts, free_port, make_certificate, wait_u
 
 # Ends the server even if the tests are killed.
 WITH_THIS_PROCESS = ["setpriv", "--pdeathsig", "KILL"]
+SMALL_AND_QUICK = ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
 # Both servers reach into the JDK.
-OPENED = [
-    *(
-        f"java.base/{package}"
-        for package in """java.io java.lang java.lang.invoke java.lang.reflect java.math java.net java.nio java.time
-        java.util java.util.concurrent java.util.concurrent.atomic java.util.concurrent.locks jdk.internal.access
-        jdk.internal.misc jdk.internal.ref sun.nio.ch sun.util.calendar""".split()
-    ),
-    "java.management/com.sun.jmx.mbeanserver",
-    "java.management/com.sun.jmx.remote.security",
-    "jdk.management/com.sun.management.internal",
-]
+OPENED = {
+    "java.base": """java.io java.lang java.lang.invoke java.lang.reflect java.math java.net java.nio java.time
+        java.util java.util.concurrent java.util.concurrent.atomic java.util.concurrent.locks
+        jdk.internal.access jdk.internal.misc jdk.internal.ref sun.nio.ch sun.util.calendar""",
+    "java.management": "com.sun.jmx.mbeanserver com.sun.jmx.remote.security",
+    "jdk.management": "com.sun.management.internal",
+}
+OPENS = [f"--add-opens={module}/{name}=ALL-UNNAMED" for module in OPENED for name in OPENED[module].split()]
 
 
 def jars_of(name):
@@ -35,16 +33,7 @@ class JavaServer:
         jars = jars_of(name)
         self.folder, self.process = folder, None
         self.log_file = folder / "server.log"
-        self.command = [
-            *WITH_THIS_PROCESS,
-            "java",
-            "-Xmx512m",
-            "-XX:+UseSerialGC",
-            "-XX:TieredStopAtLevel=1",
-            "-cp",
-            f"{jars}/*",
-        ]
-        self.command += [f"--add-opens={package}=ALL-UNNAMED" for package in OPENED]
+        self.command = [*WITH_THIS_PROCESS, "java", *SMALL_AND_QUICK, *OPENS, "-cp", f"{jars}/*"]
         self.command += ["-Djava.net.preferIPv4Stack=true", f"-Djava.io.tmpdir={folder}", *arguments]
 
     def start(self):
@@ -103,6 +92,7 @@ class Cassandra(JavaServer):
             "authenticator": "PasswordAuthenticator" if password else "AllowAllAuthenticator",
             "commitlog_sync": "periodic",
             "commitlog_sync_period": "10000ms",
+            "paxos_variant": "v2",  # With v1, a race on one key can end in a timeout.
             "auto_snapshot": False,
             "cas_contention_timeout": "10000ms",  # A busy test machine is slow, not down.
             "read_request_timeout": "10000ms",

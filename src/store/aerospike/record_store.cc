@@ -71,8 +71,11 @@ class RecordStore final : public remote::RawStore {
         .flags = flag::kWrite | flag::kDelete | (settings_.durable_deletes ? flag::kLeaveTombstone : 0),
         .if_version = if_version,
         .key = key};
+    // A delete counts a record that has expired, until the server sweeps it away. A read does not.
+    const Command look{.flags = flag::kRead | flag::kNoBins | flag::kAskAllReplicas, .key = key};
     std::string frame;
-    const Result<Message> reply = co_await send(command, frame, deadline);
+    Result<Message> reply = co_await send(look, frame, deadline);
+    if (reply && reply->status == Status::kOk) reply = co_await send(command, frame, deadline);
     if (!reply) co_return tl::unexpected(reply.error());
     if (reply->status == Status::kNotFound) co_return Erased::kAbsent;
     if (reply->status == Status::kFilteredOut) co_return Erased::kConditionFailed;

@@ -190,7 +190,8 @@ std::string record_request(const Layout& layout, const Command& command) {
     if (layout.native)
       message.bin(Operation::kWrite, kVersionBin, Particle::kInteger, number_bytes(command.version));
   }
-  if ((command.flags & flag::kRead) != 0) message.bin(Operation::kRead, layout.bin);
+  if ((command.flags & (flag::kRead | flag::kNoBins)) == flag::kRead)
+    message.bin(Operation::kRead, layout.bin);
   return message.finish();
 }
 

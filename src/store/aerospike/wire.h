@@ -52,6 +52,7 @@ std::string describe(Status status);
 // The four flag bytes of a message, as one number.
 namespace flag {
 inline constexpr std::uint32_t kRead = 1U << 24U;
+inline constexpr std::uint32_t kNoBins = 1U << 29U;
 inline constexpr std::uint32_t kAskAllReplicas = 1U << 30U;
 inline constexpr std::uint32_t kWrite = 1U << 16U;
 inline constexpr std::uint32_t kDelete = 1U << 17U;

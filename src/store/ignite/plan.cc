@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "http/message.h"
 #include "settings/network.h"
 #include "store/ignite/rest_store.h"
@@ -14,8 +15,12 @@ constexpr std::uint16_t kRestPort = 8080;
 Plan plan_with_server(config::Section block, http::Url server, std::optional<net::TlsContext> tls) {
   const config::Section cache = block.section("cache");
   std::string header_lines;
-  for (const auto& [name, value] : block.secret_map("headers"))
-    http::append_header(header_lines, name, value.reveal());
+  for (const auto& [name, value] : block.secret_map("headers")) {
+    // These describe the request itself, and Go's own example sets Content-Length.
+    const bool ours = http::is_hop_by_hop(name, {}) || equals_ignore_case(name, "Host") ||
+                      equals_ignore_case(name, "Content-Type");
+    if (!ours) http::append_header(header_lines, name, value.reveal());
+  }
   while (server.path.ends_with('/')) server.path.pop_back();
   const ignite::Settings read{.server = std::move(server),
                               .cache = cache.required_text("name"),

@@ -190,7 +190,7 @@ def test_a_transaction_in_doubt_is_settled_by_a_serial_read(
 
 
 def test_a_failed_write_is_not_a_duplicate_nor_a_failed_read_a_miss(servers, start_node):
-    node = start_ready(start_node, ads_on(servers.store(servers.keyspace(west=5))))
+    node = start_ready(start_node, ads_on(servers.store(servers.keyspace(east=1))))
     assert post_ad(node.public, key="a-private-key").status == 503
     assert get_ad(node.public, "a-private-key").status == 503
     assert "too few replicas are up" in node.log and "a-private-key" not in node.log

@@ -74,6 +74,7 @@ Task<> Cluster::close() {
 Task<> Cluster::tend() {
   adopt(wanted_servers());
   std::vector<Node*> unasked;
+  unasked.reserve(nodes_.size());
   for (auto& [server, node] : nodes_) unasked.push_back(&node);
   for (int round = 0; round < kMaxDiscoveryRounds && !unasked.empty(); ++round) {
     TaskGroup asking;

@@ -167,9 +167,10 @@ Task<Fallible<>> Session::prepare_everywhere() {
   // Two nodes that create one table at once give it two ids, so every client asks the first that is up.
   std::size_t next = 0;
   Fallible<> prepared;
-  do {
+  for (bool asked = false; !asked && next < nodes_.size(); ++next) {
     prepared = co_await prepare_on(nodes_[next], true);
-  } while (!nodes_[next++]->up() && next < nodes_.size());
+    asked = nodes_[next]->up();
+  }
   if (!prepared) co_return prepared;
 
   // The others learn of a new table a moment later. One that stays behind is prepared when it is used.

@@ -56,7 +56,7 @@ Task<bool> Exchange::invite_body() {
       !request().headers.lists("expect", "100-continue")) {
     co_return true;
   }
-  co_return (co_await stream_.write("HTTP/1.1 100 Continue\r\n\r\n", deadline_in(transfer_timeout_)))
+  co_return (co_await stream_.write("HTTP/1.1 100 Continue\r\n\r\n", transfer_deadline()))
       .has_value();
 }
 
@@ -73,7 +73,7 @@ Task<Result<std::string_view>> Exchange::read_body(std::size_t max_bytes) {
 Task<Result<std::string_view>> Exchange::read_piece() {
   if (!co_await invite_body()) co_return tl::unexpected(Error::kClosed);
   waiting_on_client_ = true;
-  const Result<std::string_view> piece = co_await reader_.read_piece(deadline_in(transfer_timeout_));
+  const Result<std::string_view> piece = co_await reader_.read_piece(transfer_deadline());
   waiting_on_client_ = false;
   if (!piece) keep_alive_ = false;
   co_return piece;
@@ -116,7 +116,7 @@ Task<bool> Exchange::send_piece(std::string_view piece, bool last) {
   if (bodiless_) piece = {};
   const std::string_view ending = chunked_ ? frame_chunk(unsent_, piece.size(), last) : "";
   waiting_on_client_ = true;
-  const net::Result<> sent = co_await stream_.write({unsent_, piece, ending}, deadline_in(transfer_timeout_));
+  const net::Result<> sent = co_await stream_.write({unsent_, piece, ending}, transfer_deadline());
   waiting_on_client_ = false;
   unsent_.clear();
   if (!sent) stream_.abort();

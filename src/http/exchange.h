@@ -51,6 +51,7 @@ class Exchange {
   Exchange(net::Stream& stream, const net::Address& peer, const ReadLimits& limits, Millis transfer_timeout,
            const bool& draining);
   void reset(SteadyTime arrived);
+  Deadline transfer_deadline() const { return loop().turn_start() + transfer_timeout_; }
   Task<bool> invite_body();
   void begin_head(int status);
 

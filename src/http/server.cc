@@ -88,7 +88,7 @@ void Server::listen(const std::string& name, Descriptor socket, Service& service
   port.tls = std::move(tls);
   const auto on_readable = [](int, short, void* context) {
     Port& ready = *static_cast<Port*>(context);
-    ready.server.loop_.note_event();
+    ready.server.loop_.turn_start();
     ready.server.accept_ready(ready);
   };
   event_assign(&port.readable, loop_.base(), port.socket.get(), EV_READ | EV_PERSIST, on_readable, &port);
@@ -162,7 +162,7 @@ Task<> Server::serve_requests(Port& port, Connection& connection) {
   Reader& reader = exchange.reader();
   while (true) {
     const Result<> head =
-        co_await reader.read_head(Expecting::kRequest, deadline_in(limits_.transfer_timeout));
+        co_await reader.read_head(Expecting::kRequest, exchange.transfer_deadline());
     if (!head &&
         (head.error() == Error::kClosed || (head.error() == Error::kTimeout && reader.unread().empty())))
       co_return;

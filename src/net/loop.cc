@@ -24,6 +24,7 @@ Loop::~Loop() {
 }
 
 void Loop::run(Task<> task) {
+  turn_start_.reset();
   TaskGroup main;
   main.spawn(std::move(task));
   while (main.size() > 0) {

@@ -43,9 +43,11 @@ class Loop {
   SteadyTime::duration lag(SteadyTime now) const {
     return std::min(last_turn_, now - turn_start_.value_or(now));
   }
-  // Whatever watches a socket calls this for each event.
-  void note_event() {
+  // When the loop took its current batch of events. Whatever watches a socket calls this for each event. It
+  // also spares a long timeout the cost of reading the clock.
+  SteadyTime turn_start() {
     if (!turn_start_) turn_start_ = steady_now();
+    return *turn_start_;
   }
 
   event_base* base() const { return base_; }

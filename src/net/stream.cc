@@ -3,6 +3,8 @@
 #include <event2/event.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/check.h"
 
@@ -56,7 +58,7 @@ Stream::~Stream() {
 }
 
 void Stream::on_event(short what) {
-  loop_.note_event();
+  loop_.turn_start();
   if ((what & EV_CLOSED) != 0) hung_up_ = true;
   if ((what & (EV_READ | EV_CLOSED)) != 0) drained_ = false;
   // TLS may need to write in order to read, and the reverse.
@@ -115,7 +117,8 @@ Result<std::size_t> Stream::try_read(std::span<char> into) {
     } while (total < into.size() && SSL_has_pending(tls_) != 0);
     return total;
   }
-  const ssize_t got = recv(socket_.get(), into.data(), into.size(), 0);
+  // Directly, here and below: glibc's wrappers are cancellation points, at two atomic operations a call.
+  const ssize_t got = syscall(SYS_recvfrom, socket_.get(), into.data(), into.size(), 0, nullptr, nullptr);
   drained_ = got < static_cast<ssize_t>(into.size());
   if (got > 0) return got;
   if (got < 0 && errno == EAGAIN) return 0;
@@ -145,11 +148,9 @@ Result<std::size_t> Stream::try_write(std::span<const std::string_view> parts) {
     return tls_outcome(SSL_write(tls_, record.data(), static_cast<int>(record.size())));
   }
   std::array<iovec, 3> vectors{};
-  for (std::size_t i = 0; i < parts.size(); ++i)
-    vectors[i] = {const_cast<char*>(parts[i].data()), parts[i].size()};
+  for (std::size_t i = 0; i < parts.size(); ++i) vectors[i] = {const_cast<char*>(parts[i].data()), parts[i].size()};
   const msghdr message{.msg_iov = vectors.data(), .msg_iovlen = parts.size()};
-  const ssize_t sent = parts.size() == 1 ? send(socket_.get(), parts[0].data(), parts[0].size(), MSG_NOSIGNAL)
-                                         : sendmsg(socket_.get(), &message, MSG_NOSIGNAL);
+  const ssize_t sent = syscall(SYS_sendmsg, socket_.get(), &message, MSG_NOSIGNAL);
   if (sent >= 0) return sent;
   if (errno == EAGAIN) return 0;
   drained_ = false;

@@ -118,7 +118,7 @@ class Benchmark:
         entries = self.arguments.entries
         for content, scenario, count, targets in [
             ("4 KB VAST", POST, entries, {"fast": 2, "zstd": 3}),
-            ("mixed creative", {"kind": "put", "content": "realistic"}, entries // 4, {"fast": 2, "zstd": 3}),
+            ("mixed creative", {"kind": "put", "content": "realistic"}, entries, {"fast": 2, "zstd": 3}),
             ("4 KB of noise", {**POST, "content": "incompressible"}, entries // 10, {"fast": 1}),
         ]:
             print(f"measuring memory for {content}", file=sys.stderr)

@@ -1,3 +1,2 @@
 adstate_test(store_memory CONCURRENT LINK store_memory store_contract workload crypto)
 adstate_fuzzer(snapshot_items LINK store_memory)
-adstate_fuzzer(phrase_codec LINK store_memory)

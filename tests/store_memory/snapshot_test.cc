@@ -156,8 +156,8 @@ TEST_F(Snapshot, OpensFormatVersion1) {
   std::string expected;
   for (int i = 0; i < 8; ++i)
     expected += "<Tracking event=\"" + std::to_string(i) + "\">https://t.example/</Tracking>";
-  for (const std::string_view key :
-       {"00000000-0000-4000-8000-000000000000", "lz4", "phrases", "zstd", "zstd with a dictionary"}) {
+  for (const std::string_view key : {"00000000-0000-4000-8000-000000000000", "lz4", "lz4 with a dictionary",
+                                     "zstd", "zstd with a dictionary"}) {
     const Entry entry = store_->get(key).value().entry.value();
     EXPECT_EQ(entry.value, expected) << key;
     EXPECT_EQ(entry.kind, Kind::kXml);

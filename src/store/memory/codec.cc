@@ -3,8 +3,6 @@
 #include <lz4.h>
 #include <zstd.h>
 
-#include "store/memory/phrase_codec.h"
-
 namespace adstate::store::memory {
 namespace {
 
@@ -14,18 +12,27 @@ constexpr int kZstdLevel = 3;
 
 class Lz4Codec final : public Codec {
  public:
-  explicit Lz4Codec(const Recipe& recipe) : Codec(recipe) {}
+  explicit Lz4Codec(const Recipe& recipe) : Codec(recipe), dictionary_(this->recipe().dictionary) {
+    LZ4_loadDict(&primed_, dictionary_.data(), size_of(dictionary_));
+  }
 
  private:
+  static int size_of(std::span<const char> bytes) { return static_cast<int>(bytes.size()); }
+
   std::size_t encode(std::string_view value, std::span<char> out) const override {
-    return LZ4_compress_default(value.data(), out.data(), static_cast<int>(value.size()),
-                                static_cast<int>(out.size()));
+    if (dictionary_.empty())
+      return LZ4_compress_default(value.data(), out.data(), size_of(value), size_of(out));
+    LZ4_stream_t stream = primed_;  // A copy costs far less than indexing the dictionary again.
+    return LZ4_compress_fast_continue(&stream, value.data(), out.data(), size_of(value), size_of(out), 1);
   }
 
   bool decode(std::string_view stored, std::span<char> out) const override {
-    const auto size = static_cast<int>(out.size());
-    return LZ4_decompress_safe(stored.data(), out.data(), static_cast<int>(stored.size()), size) == size;
+    return LZ4_decompress_safe_usingDict(stored.data(), out.data(), size_of(stored), size_of(out),
+                                         dictionary_.data(), size_of(dictionary_)) == size_of(out);
   }
+
+  std::string_view dictionary_;
+  LZ4_stream_t primed_{};
 };
 
 template <class T>
@@ -67,11 +74,8 @@ class ZstdCodec final : public Codec {
 }  // namespace
 
 std::shared_ptr<const Codec> Codec::make(const Recipe& recipe) {
-  if (recipe.dictionary.size() > kMaxDictionaryBytes) return nullptr;
-  if (recipe.compression == Compression::kFast) {
-    if (recipe.dictionary.empty()) return std::make_shared<Lz4Codec>(recipe);
-    return std::make_shared<PhraseCodec>(recipe);
-  }
+  if (recipe.dictionary.size() > max_dictionary_bytes(recipe.compression)) return nullptr;
+  if (recipe.compression == Compression::kFast) return std::make_shared<Lz4Codec>(recipe);
   if (recipe.compression != Compression::kZstd) return nullptr;
   auto codec = std::make_shared<ZstdCodec>(recipe);
   return codec->valid() ? codec : nullptr;
@@ -79,18 +83,15 @@ std::shared_ptr<const Codec> Codec::make(const Recipe& recipe) {
 
 std::optional<std::string_view> Codec::compress(std::string_view value, std::string& buffer) const {
   if (value.size() < kMinCompressedValueBytes) return std::nullopt;
-  if (buffer.size() < value.size() + kSlackBytes) buffer.resize(value.size() + kSlackBytes);
+  if (buffer.size() < value.size()) buffer.resize(value.size());
   const std::size_t size = encode(value, {buffer.data(), value.size()});
   if (size == 0 || size > value.size() - value.size() / 16) return std::nullopt;
   return std::string_view(buffer.data(), size);
 }
 
-std::optional<std::string> Codec::expand(std::string& stored, std::size_t value_bytes) const {
-  const std::size_t stored_bytes = stored.size();
-  stored.append(kSlackBytes, '\0');
-  std::string value(value_bytes + kSlackBytes, '\0');
-  if (!decode({stored.data(), stored_bytes}, {value.data(), value_bytes})) return std::nullopt;
-  value.resize(value_bytes);
+std::optional<std::string> Codec::expand(std::string_view stored, std::size_t value_bytes) const {
+  std::string value(value_bytes, '\0');
+  if (!decode(stored, value)) return std::nullopt;
   return value;
 }
 

@@ -14,8 +14,9 @@ namespace adstate::store::memory {
 // The numbers are stored in snapshots: never change one.
 enum class Compression : std::uint8_t { kNone = 0, kFast = 1, kZstd = 2 };
 
-// As much as the fast codec can address.
-inline constexpr std::size_t kMaxDictionaryBytes = 192 * 1024;
+constexpr std::size_t max_dictionary_bytes(Compression compression) {
+  return compression == Compression::kFast ? 64 * 1024 : 192 * 1024;  // LZ4 can address no more.
+}
 
 // Everything needed to make a codec again.
 struct Recipe {
@@ -35,14 +36,10 @@ class Codec {
 
   // A view of `buffer`, or nothing if too little would be saved to pay for expanding it.
   std::optional<std::string_view> compress(std::string_view value, std::string& buffer) const;
-  // Nothing unless `stored`, which may be any bytes, gives exactly `value_bytes`. It may pad `stored`.
-  std::optional<std::string> expand(std::string& stored, std::size_t value_bytes) const;
+  // Nothing unless `stored`, which may be any bytes, gives exactly `value_bytes`.
+  std::optional<std::string> expand(std::string_view stored, std::size_t value_bytes) const;
 
  protected:
-  // Each buffer below, but for the value to encode, has this much more after its end, to be read or
-  // overwritten.
-  static constexpr std::size_t kSlackBytes = 384;
-
   explicit Codec(Recipe recipe) : recipe_(std::move(recipe)) {}
 
   // `out` is the size of the value. Gives the size of the result, or 0 if it does not fit.

@@ -124,7 +124,7 @@ void Learner::learn(const Samples& samples, WallTime now) {
     sizes = sizes.first(sizes.size() - 1);
   }
   std::string dictionary =
-      train(samples.bytes.data(), sizes, std::min(kMaxDictionaryBytes, bytes.size() / 4));
+      train(samples.bytes.data(), sizes, std::min(max_dictionary_bytes(compression_), bytes.size() / 4));
   if (dictionary.empty()) return;
   const std::shared_ptr<const Codec> candidate = Codec::make({compression_, now, std::move(dictionary)});
   if (!candidate) return;

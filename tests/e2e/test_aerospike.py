@@ -153,7 +153,10 @@ def test_calls_go_to_the_master_as_nodes_come_and_go(start_stand_in, start_node)
     assert get_ad(node.public, uuid).text == VAST
     assert node.metric("adstate_store_failovers_total", store="fleet") > 0
 
+    # The first to go is the first back, though by then no node lists it.
     last_port = cluster.nodes[0].port
+    cluster.nodes[0].kill()
+    wait_until(routed_exactly)
     cluster.stop()
     wait_for_store(node, up=False)
     assert post_ad(node.public).status == get_ad(node.public, uuid).status == 503

@@ -12,6 +12,7 @@ namespace {
 
 constexpr Millis kTendPeriod{1000};
 constexpr Millis kInfoTimeout{2000};
+constexpr std::size_t kMaxFormerServers = 32;
 constexpr int kMaxDiscoveryRounds = 3;  // Seeds, their peers, and peers that only those know.
 
 }  // namespace
@@ -123,14 +124,17 @@ Task<Fallible<>> Cluster::read_state(Node& node) {
 }
 
 // One address of each node that answers, and every address of its peers that do not. With no answer at all:
-// the seeds, and every node last known.
+// the seeds, and every node last or lately known.
 std::vector<net::HostPort> Cluster::wanted_servers() const {
   std::vector<net::HostPort> servers;
   std::set<std::string_view> reached;
   for (const auto& [server, node] : nodes_) {
     if (node.answered && reached.insert(node.name).second) servers.push_back(server);
   }
-  if (reached.empty()) servers = settings_.hosts;
+  if (reached.empty()) {
+    servers = settings_.hosts;
+    std::ranges::copy(former_servers_, std::back_inserter(servers));
+  }
   for (const auto& [server, node] : nodes_) {
     if (reached.empty()) servers.push_back(server);
     for (const Peer& peer : node.peers) {
@@ -148,6 +152,11 @@ std::vector<Cluster::Node*> Cluster::adopt(const std::vector<net::HostPort>& ser
   };
   for (auto& entry : nodes_) {
     if (!unwanted(entry)) continue;
+    if (!entry.second.name.empty()) {
+      std::erase(former_servers_, entry.first);
+      former_servers_.push_back(entry.first);
+      if (former_servers_.size() > kMaxFormerServers) former_servers_.pop_front();
+    }
     entry.second.has_namespace = false;
     map_is_stale_ = true;
   }

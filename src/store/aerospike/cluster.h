@@ -67,6 +67,7 @@ class Cluster {
   std::deque<remote::Pool> lanes_;
   remote::Pool scans_;
   std::map<net::HostPort, Node> nodes_;
+  std::deque<net::HostPort> former_servers_;  // After a whole outage, one of these may be back first.
   std::vector<Owners> owners_{kPartitions};
   bool map_is_stale_ = false;
   bool mapped_ = false;  // Every partition has a master.

@@ -11,9 +11,10 @@ LABELS, PEER_BAR, ROW = 560, 200, 24
 def draw_chart(goals: list[Goal]) -> str:
     height = ROW * (len(goals) + 2)
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="1000" height="{height}" font-family="sans-serif" font-size="12">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="1000" height="{height}">',
+        "<style>text { font: 12px sans-serif }</style>",
         '<rect width="100%" height="100%" fill="white"/>',
-        f'<text x="{LABELS}" y="18" font-weight="bold">adstate as a share of the peer (grey); shorter is better</text>',
+        f'<text x="{LABELS}" y="18">adstate’s cost as a share of the peer’s (grey)</text>',
     ]
     for index, goal in enumerate(goals):
         y = ROW * (index + 1) + 8

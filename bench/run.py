@@ -5,6 +5,7 @@ import statistics
 import sys
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import servers
 from chart import draw_chart
@@ -19,6 +20,16 @@ MODULES: Options = {
     "callers": {"pbs": {"api_key": API_KEY}},
     "applications": {"moduledata": {"callers": ["pbs"]}},
 }
+MODULE_VALUE: Options = {
+    "content": "incompressible",
+    "bytes": 1024,
+    "pool": 5000,
+    "headers": {"x-pbc-api-key": API_KEY},
+}
+NGINX_PROXY = """location / {
+    proxy_pass http://origin; proxy_http_version 1.1;
+    proxy_set_header Connection ""; proxy_set_header X-Forwarded-For $remote_addr;
+}"""
 # Purposes 1 to 10 granted, and a partner's ID that is already stored.
 COOKIES = (
     "euconsent-v2=CQvsQcAQvsQcAAKABBENBkFgAP_AAAAAAAYgGQC8tkKaaW9bTrA-lvsEKmL89URp0TYSldxa4B-pUo7IhIfkf"
@@ -164,13 +175,7 @@ class Benchmark:
 
     def modules(self) -> None:
         for work, kind in [("Durable writes of 1 KB", "store"), ("Reads of 1 KB", "retrieve")]:
-            scenario = {
-                "kind": kind,
-                "content": "incompressible",
-                "bytes": 1024,
-                "pool": 5000,
-                "headers": {"x-pbc-api-key": API_KEY},
-            }
+            scenario = {"kind": kind, **MODULE_VALUE}
             with servers.redis("--appendonly", "yes", "--appendfsync", "always") as redis:
                 contenders = [Contender("adstate", partial(servers.adstate, MODULES), scenario)]
                 if self.has("java_cache"):
@@ -194,7 +199,6 @@ class Benchmark:
             ("Returning reader's 1 KB page", 1024, "navigate", 2),
         ]:
             with servers.nginx("", {"file": "x" * size}, core=LOAD_CORE) as origin:
-                relay = 'location / { proxy_pass http://origin; proxy_http_version 1.1; proxy_set_header Connection ""; proxy_set_header X-Forwarded-For $remote_addr; }'
                 scenario = {"kind": kind, "target": "/file", "bytes": size, "pool": 5000, "cookies": COOKIES}
                 # An asset's request has the reader's ID too.
                 asset = scenario | {"kind": "fixed_get", "cookies": f"{COOKIES}; ts-ec={'a' * 64}.AAAAAA"}
@@ -204,7 +208,7 @@ class Benchmark:
                         partial(servers.adstate, edge(origin)),
                         scenario if kind == "navigate" else asset,
                     ),
-                    Contender(NGINX, partial(servers.nginx, relay, {}, origin.port), asset),
+                    Contender(NGINX, partial(servers.nginx, NGINX_PROXY, {}, origin.port), asset),
                 ]
                 ours, theirs = map(cpu, self.measure(work, contenders))
             self.goals.append(
@@ -235,6 +239,42 @@ class Benchmark:
             peers = [Contender(GO, self.go, scenario)] if self.has("go_cache") else []
             self.measure(work, [Contender("adstate", self.ours, scenario), *peers])
 
+    def interfaces(self) -> None:
+        with TemporaryDirectory() as folder, servers.memcached() as memcached:
+            tls = servers.make_certificate(Path(folder))
+            remote = {"backend": {"type": "memcache", "memcache": {"hosts": [f"127.0.0.1:{memcached.port}"]}}}
+            variants: list[tuple[str, Options, Options]] = [
+                ("TLS", {"tls": tls}, {"ca_file": tls["certificate_file"]}),
+                ("Java dialect", {"dialect": "java"}, {}),
+                ("zstd", {"backend": {"memory": {"compression": "zstd"}}}, {}),
+                ("Memcached", remote, {}),
+            ]
+            for verb, scenario in [("GET", GET), ("POST", POST)]:
+                for size in (4, 40):
+                    sized = {**scenario, "bytes": size * 1024, "pool": 2000}
+                    contenders = [
+                        Contender(
+                            f"adstate, {name}", partial(servers.adstate, settings), {**sized, **extra}, 0.3
+                        )
+                        for name, settings, extra in variants
+                    ]
+                    self.measure(f"{verb} of {size} KB VAST", contenders)
+        for work, kind in [("Durable writes of 10 KB", "store"), ("Reads of 10 KB", "retrieve")]:
+            larger = {**MODULE_VALUE, "kind": kind, "bytes": 10240, "pool": 2000}
+            self.measure(work, [Contender("adstate", partial(servers.adstate, MODULES), larger)])
+
+    def overload(self) -> None:
+        # Batches this large cost the server far more than the generator, which can then outrun it.
+        with servers.adstate({"backend": {"memory": {"max_bytes": 128 << 20}}}) as server:
+            with load(server, {**BATCH, "bytes": 500, "puts": 256, "pool": 100}) as generator:
+                capacity = generator.run().per_second
+                sample = generator.run(rate=5 * capacity, connections=8000, millis=10_000)
+            print(
+                f"Offered 5x its {capacity:,.0f} batches a second, it served {sample.per_second:,.0f} "
+                f"(p99 {sample.p99_micros / 1000:,.0f} ms), shed {sample.shed_share:.0%}, "
+                f"and held {server.resident_bytes() >> 20} MiB.\n"
+            )
+
 
 def go_backend(redis: servers.Server) -> Options:
     return {"type": "redis", "redis": {"host": "127.0.0.1", "port": redis.port}}
@@ -252,7 +292,18 @@ def edge(origin: servers.Server) -> Options:
 
 
 def main() -> None:
-    groups = ["cache", "latency", "memory", "redis", "modules", "proxy", "loops", "sizes"]
+    groups = [
+        "cache",
+        "latency",
+        "memory",
+        "redis",
+        "modules",
+        "proxy",
+        "loops",
+        "sizes",
+        "interfaces",
+        "overload",
+    ]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=groups, default=groups)
     parser.add_argument("--go-cache", type=Path, help="Go Prebid Cache's binary")

@@ -1,5 +1,6 @@
 """Starts the servers under test and the load generator, each on its own cores, on loopback."""
 
+import getpass
 import json
 import os
 import shutil
@@ -74,7 +75,7 @@ def adstate(settings: Options, cores: Sequence[int] = (SERVER_CORE,)) -> Iterato
     config = {"bind": "127.0.0.1", "port": port, "admin_port": 0, **settings}
     identity = settings.get("identity")
     if isinstance(identity, dict):
-        config |= {"port": 0, "identity": identity | {"port": port}}
+        config |= {"port": settings.get("port", 0), "identity": identity | {"port": port}}
     with launch([BUILD / "adstate", "serve"], port, {"config.yaml": json.dumps(config)}, cores) as server:
         yield server
 
@@ -106,6 +107,43 @@ def redis(*settings: str, core: int = SERVER_CORE) -> Iterator[Server]:
     command = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", *settings]
     with launch(command, port, {}, [core]) as server:
         yield server
+
+
+@contextmanager
+def memcached() -> Iterator[Server]:
+    port = free_port()
+    command = [
+        "memcached",
+        "-l",
+        "127.0.0.1",
+        "-p",
+        port,
+        "-U",
+        0,
+        "-m",
+        4096,
+        "-t",
+        1,
+        "-u",
+        getpass.getuser(),
+    ]
+    with launch(command, port, {}, [LOAD_CORE]) as server:
+        yield server
+
+
+def make_certificate(folder: Path) -> dict[str, str]:
+    pair = {"certificate_file": str(folder / "cert.pem"), "key_file": str(folder / "key.pem")}
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=bench".split()
+    command += [
+        "-addext",
+        "subjectAltName=IP:127.0.0.1",
+        "-out",
+        pair["certificate_file"],
+        "-keyout",
+        pair["key_file"],
+    ]
+    subprocess.run(command, check=True, capture_output=True)
+    return pair
 
 
 @contextmanager

@@ -18,7 +18,7 @@ set_source_files_properties(${sources} PROPERTIES UNITY_GROUP server)
 set_source_files_properties(${commands} PROPERTIES UNITY_GROUP commands)
 set_target_properties(adstate PROPERTIES UNITY_BUILD_MODE GROUP)
 target_link_libraries(adstate PRIVATE CLI11::CLI11 server_libraries
-                                      $<TARGET_NAME_IF_EXISTS:adstate_client>)
+                                      adstate_client)
 install(TARGETS adstate)
 # TEMPORARY: recompiles when a header that __has_include looks for appears.
 file(GLOB optional_headers CONFIGURE_DEPENDS *_job.h *_commands.h ../store/*/plan.h)

@@ -1,22 +1,14 @@
 #include "app/configuration.h"
 
-#if __has_include("app/cache_job.h")
 #include "app/cache_job.h"
-#endif
-#if __has_include("app/identity_job.h")
 #include "app/identity_job.h"
-#endif
 
 namespace adstate::app {
 
 Configuration::Configuration(config::Document source)
     : document(std::move(source)), node(read_node_settings(document.root())), stores(document.root()) {
-#if __has_include("app/cache_job.h")
   jobs.push_back(read_cache_job(document.root(), node, stores));
-#endif
-#if __has_include("app/identity_job.h")
   if (auto identity = read_identity_job(document.root(), node, stores)) jobs.push_back(std::move(identity));
-#endif
   stores.check_claims();
 }
 

@@ -1,23 +1,15 @@
 #include <fmt/core.h>
 
+#include "app/backup_commands.h"
+#include "app/client_commands.h"
 #include "app/command.h"
 #include "app/configuration.h"
-#include "app/serve.h"
-#if __has_include("app/backup_commands.h")
-#include "app/backup_commands.h"
-#endif
-#if __has_include("app/client_commands.h")
-#include "app/client_commands.h"
-#endif
-#if __has_include("app/identity_commands.h")
 #include "app/identity_commands.h"
-#endif
+#include "app/serve.h"
 #if __has_include("app/migration_commands.h")
 #include "app/migration_commands.h"
 #endif
-#if __has_include("app/stats_commands.h")
 #include "app/stats_commands.h"
-#endif
 
 namespace adstate::app {
 namespace {
@@ -37,21 +29,13 @@ void add_commands(CLI::App& program) {
   CLI::App& checking =
       *program.add_subcommand("check", "Validate the settings and print them, with secrets hidden");
   on_command(checking, [path = add_config_option(checking)] { return check_configuration(*path); });
-#if __has_include("app/backup_commands.h")
   add_backup_commands(program);
-#endif
-#if __has_include("app/client_commands.h")
   add_client_commands(program);
-#endif
-#if __has_include("app/identity_commands.h")
   add_identity_commands(program);
-#endif
 #if __has_include("app/migration_commands.h")
   add_migration_commands(program);
 #endif
-#if __has_include("app/stats_commands.h")
   add_stats_commands(program);
-#endif
 }
 
 }  // namespace

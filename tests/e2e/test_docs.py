@@ -7,6 +7,11 @@ import pytest
 from harness import BINARY, ROOT, accepts, adstate, clean_environment, make_certificate, wait_until
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# An error status fails the page, unless the example asks to see the status.
+STRICT_CURL = """curl() {
+  case " $* " in *" -i "*|*" -si "*|*" -w "*) command curl "$@";; *) command curl --fail-with-body "$@";; esac
+}
+"""
 
 
 def blocks(page, language):
@@ -38,9 +43,7 @@ def test_each_command_works_against_make_run(page, tmp_path, start_program):
     environment["PATH"] = f"{BINARY.parent}:{environment['PATH']}"
     server = start_program([ROOT / "scripts/run", BINARY], 2424, env=environment)
     wait_until(lambda: accepts(9000), what="the sample site")
-    # An error status fails the page, unless the example asks to see the status.
-    strict = 'curl() { case " $* " in *" -i "*|*" -si "*|*" -w "*) command curl "$@";; *) command curl --fail-with-body "$@";; esac; }\n'
-    script = strict + "\n".join(blocks(page, "sh"))
+    script = STRICT_CURL + "\n".join(blocks(page, "sh"))
     result = subprocess.run(
         ["bash", "-euo", "pipefail", "-c", script],
         cwd=tmp_path,

@@ -20,7 +20,3 @@ set_target_properties(adstate PROPERTIES UNITY_BUILD_MODE GROUP)
 target_link_libraries(adstate PRIVATE CLI11::CLI11 server_libraries
                                       adstate_client)
 install(TARGETS adstate)
-# TEMPORARY: recompiles when a header that __has_include looks for appears.
-file(GLOB optional_headers CONFIGURE_DEPENDS *_job.h *_commands.h ../store/*/plan.h)
-list(LENGTH optional_headers optional_count)
-target_compile_definitions(adstate PRIVATE ADSTATE_PARTS=${optional_count})

@@ -5,10 +5,8 @@
 #include "app/command.h"
 #include "app/configuration.h"
 #include "app/identity_commands.h"
-#include "app/serve.h"
-#if __has_include("app/migration_commands.h")
 #include "app/migration_commands.h"
-#endif
+#include "app/serve.h"
 #include "app/stats_commands.h"
 
 namespace adstate::app {
@@ -32,9 +30,7 @@ void add_commands(CLI::App& program) {
   add_backup_commands(program);
   add_client_commands(program);
   add_identity_commands(program);
-#if __has_include("app/migration_commands.h")
   add_migration_commands(program);
-#endif
   add_stats_commands(program);
 }
 

@@ -15,6 +15,22 @@ tl::unexpected<std::string> store_failure(store::Error error) {
   return failure(fmt::format("the identity store failed: {}", store::describe(error)));
 }
 
+// Old tombstones that withdrew nobody are left out: a whole backup's would displace today's from the journal.
+std::vector<Pledge> worth_guarding(std::span<const Archived> items, std::span<const Admitted> results,
+                                   WallTime now) {
+  std::vector<Pledge> pledges;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (!is_tombstone(items[i].value) || results[i] == Admitted::kExpired) continue;
+    const Record tombstone = *decode_record(items[i].value);
+    if (results[i] != Admitted::kWithdrew && now - tombstone.created >= kGuardPeriod) continue;
+    pledges.push_back({.id = items[i].id,
+                       .withdrawn = std::min(tombstone.created, now),
+                       .expires = tombstone.expires,
+                       .proven = true});
+  }
+  return pledges;
+}
+
 }  // namespace
 
 Task<Fallible<ArchivePage>> StoreArchive::read_page(std::string_view cursor) {
@@ -35,23 +51,38 @@ Task<Fallible<ArchivePage>> StoreArchive::read_page(std::string_view cursor) {
 }
 
 Task<Fallible<std::vector<Admitted>>> StoreArchive::add(std::span<const Archived> items) {
+  const std::uint64_t epoch = journal_.epoch();
+  Fallible<std::vector<Admitted>> results = co_await write_items(items);
+  if (results && withdrawer_ != nullptr) {
+    const std::vector<Pledge> pledges = worth_guarding(items, *results, clock_.now());
+    co_await withdrawer_->guard(pledges, epoch);
+  }
+  co_return results;
+}
+
+Task<Fallible<std::vector<Admitted>>> StoreArchive::write_items(std::span<const Archived> items) {
   const WallTime now = clock_.now();
   std::vector<Admitted> results(items.size(), Admitted::kKept);
   std::vector<store::Write> writes;
   std::vector<std::size_t> places;
+  std::vector<std::string> stand_ins(items.size());
   for (std::size_t place = 0; place < items.size(); ++place) {
     const auto& [id, value] = items[place];
     const auto record = decode_record(value);
     if (!record) co_return failure(std::string(record.error()));
     if (record->expires <= now) {
       results[place] = Admitted::kExpired;
-    } else if (!journal_.find(id)) {
-      writes.push_back({.key = id.reveal(),
-                        .value = value,
-                        .expires_at = record->expires,
-                        .condition = store::IfAbsent()});
-      places.push_back(place);
+      continue;
     }
+    // Merely skipping it would let the journal drop the withdrawal, as one for an ID that has no record.
+    if (const std::optional<Pledge> pledge = journal_.find(id); pledge && !record->tombstone) {
+      stand_ins[place] = encode_record(make_tombstone(pledge->withdrawn, record->expires));
+    }
+    writes.push_back({.key = id.reveal(),
+                      .value = stand_ins[place].empty() ? value : stand_ins[place],
+                      .expires_at = record->expires,
+                      .condition = store::IfAbsent()});
+    places.push_back(place);
   }
 
   const auto written = co_await records_.store().put_many(writes, deadline_in(kBulkBudget));
@@ -61,7 +92,7 @@ Task<Fallible<std::vector<Admitted>>> StoreArchive::add(std::span<const Archived
     if (!written[i]) co_return store_failure(written[i].error());
     const auto& [id, value] = items[places[i]];
     if (written[i]->stored) {
-      results[places[i]] = Admitted::kAdded;
+      results[places[i]] = stand_ins[places[i]].empty() ? Admitted::kAdded : Admitted::kWithdrew;
     } else if (is_tombstone(value)) {
       withdrawals.push_back(withdraw_existing(id, *decode_record(value), deadline_in(kBulkBudget)));
       contested.push_back(places[i]);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/result.h"
-#include "identity/records.h"
+#include "identity/withdrawer.h"
 
 namespace adstate::identity {
 
@@ -37,18 +37,22 @@ class Archive {
 
 class StoreArchive : public Archive {
  public:
-  StoreArchive(store::Store& store, const Journal& journal, const Clock& clock)
-      : records_(store, journal), journal_(journal), clock_(clock) {}
+  // The withdrawer guards imported tombstones. It is null where no server runs to restore them.
+  StoreArchive(store::Store& store, const Journal& journal, const Clock& clock,
+               Withdrawer* withdrawer = nullptr)
+      : records_(store, journal), journal_(journal), clock_(clock), withdrawer_(withdrawer) {}
 
   Task<Fallible<ArchivePage>> read_page(std::string_view cursor) override;
   Task<Fallible<std::vector<Admitted>>> add(std::span<const Archived> items) override;
 
  private:
+  Task<Fallible<std::vector<Admitted>>> write_items(std::span<const Archived> items);
   Task<store::Result<Admitted>> withdraw_existing(EcId id, Record tombstone, Deadline deadline);
 
   Records records_;
   const Journal& journal_;
   const Clock& clock_;
+  Withdrawer* withdrawer_;
 };
 
 }  // namespace adstate::identity

@@ -114,7 +114,7 @@ struct Identities::Parts {
   }
 
   Task<> host_transfer(std::unique_ptr<net::Stream> stream) {
-    StoreArchive archive(*store, node.journal, node.options.clock);
+    StoreArchive archive(*store, node.journal, node.options.clock, &withdrawer);
     transfers.insert(stream.get());
     co_await serve_transfer(*stream, archive);
     transfers.erase(stream.get());
@@ -159,12 +159,13 @@ Task<Reading> Identities::sync(const EcId& id, Offer offer, SyncSource source, D
   return parts_->syncer.sync(id, std::move(offer), source, deadline);
 }
 
-Task<Withdrawal> Identities::withdraw(const EcId& id, const net::Address& client, Deadline deadline) {
-  return parts_->withdrawer.withdraw(id, sender_of(client), deadline);
+Task<Withdrawal> Identities::withdraw(const EcId& id, const net::Address& client, Deadline deadline,
+                                      IfUnknown if_unknown) {
+  return parts_->withdrawer.withdraw(id, sender_of(client), deadline, if_unknown);
 }
 
-Task<Withdrawal> Identities::erase(const EcId& id, Deadline deadline) {
-  return parts_->withdrawer.withdraw(id, kOperator, deadline);
+Task<Withdrawal> Identities::erase(const EcId& id, Deadline deadline, IfUnknown if_unknown) {
+  return parts_->withdrawer.withdraw(id, kOperator, deadline, if_unknown);
 }
 
 Task<std::vector<MappingResult>> Identities::save_mappings(const Settings& settings, const Partner& partner,

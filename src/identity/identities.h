@@ -58,9 +58,10 @@ class Identities {
 
   // Await it before the response leaves. The deadline is for the store; the journal may take a little longer.
   // The address shares out the journal's room for IDs that a failing store could not vouch for.
-  Task<Withdrawal> withdraw(const EcId& id, const net::Address& client, Deadline deadline);
+  Task<Withdrawal> withdraw(const EcId& id, const net::Address& client, Deadline deadline,
+                            IfUnknown if_unknown = IfUnknown::kIgnore);
   // For an operator's privacy request: leaves only a tombstone, so that no import brings the reader back.
-  Task<Withdrawal> erase(const EcId& id, Deadline deadline);
+  Task<Withdrawal> erase(const EcId& id, Deadline deadline, IfUnknown if_unknown = IfUnknown::kIgnore);
 
   // Batch sync: a result for each mapping, in order, from one write a reader.
   Task<std::vector<MappingResult>> save_mappings(const Settings& settings, const Partner& partner,

@@ -56,9 +56,11 @@ bool Journal::guard(const Pledge& pledge, WallTime until, std::uint64_t epoch) {
   return true;
 }
 
-void Journal::release(const EcId& id) {
+void Journal::release(const Pledge& pledge) {
   const std::lock_guard lock(mutex_);
-  if (const auto found = by_id_.find(id); found != by_id_.end()) vacate(found->second);
+  const auto found = by_id_.find(pledge.id);
+  if (found != by_id_.end() && (pledge.proven || !slots_[found->second]->pledge.proven))
+    vacate(found->second);
 }
 
 void Journal::release_lapsed(WallTime now) {

@@ -21,7 +21,7 @@ struct Pledge {
   EcId id;
   WallTime withdrawn;
   WallTime expires;
-  bool proven = false;       // The store has shown that the key exists. A forged cookie never gets this far.
+  bool proven = false;       // The store has shown that the key exists, or see IfUnknown::kTombstone.
   std::uint64_t sender = 0;  // Until then: a digest of the network that it came from.
 };
 
@@ -54,7 +54,8 @@ class Journal {
   bool add(const Pledge& pledge);
   // The store had it in that epoch: it is kept until then, and is due after each failover.
   bool guard(const Pledge& pledge, WallTime until, std::uint64_t epoch);
-  void release(const EcId& id);
+  // Keeps a pledge that has been proven since this copy was taken.
+  void release(const Pledge& pledge);
   void release_lapsed(WallTime now);
 
   // Takes turns among the pledges that are due, so that one bad key holds up no other.

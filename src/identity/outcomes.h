@@ -28,6 +28,12 @@ struct Reading {
 // The `source` label of the sync counters.
 enum class SyncSource { kNewEc, kNavigation, kAuction, kBrowserSync };
 
+// What a withdrawal does for an ID that has no record.
+enum class IfUnknown {
+  kIgnore,     // Anyone can forge a cookie, and must not be able to fill the store with tombstones.
+  kTombstone,  // An import may yet bring the record. The caller limits how often a client gets this.
+};
+
 enum class Withdrawal {
   kStored,      // The tombstone is written.
   kRepeated,    // It was withdrawn already. Nothing was written.

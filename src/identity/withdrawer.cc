@@ -34,33 +34,48 @@ Withdrawer::Withdrawer(Parts parts)
   }
 }
 
-Task<Withdrawal> Withdrawer::withdraw(const EcId& id, std::uint64_t sender, Deadline deadline) {
-  const Withdrawal outcome = co_await decide(id, sender, deadline);
+Task<Withdrawal> Withdrawer::withdraw(const EcId& id, std::uint64_t sender, Deadline deadline,
+                                      IfUnknown if_unknown) {
+  const Withdrawal outcome = co_await decide(id, sender, deadline, if_unknown);
   outcomes_[static_cast<std::size_t>(outcome)]->add();
   if (outcome == Withdrawal::kFailed)
     log::error("neither the identity store nor the journal took a withdrawal");
   co_return outcome;
 }
 
-Task<Withdrawal> Withdrawer::decide(const EcId& id, std::uint64_t sender, Deadline deadline) {
+Task<Withdrawal> Withdrawer::decide(const EcId& id, std::uint64_t sender, Deadline deadline,
+                                    IfUnknown if_unknown) {
   Journal& journal = parts_.journal;
+  const bool vouched = if_unknown == IfUnknown::kTombstone;
   // The first request may still be waiting for the disk, and this response must not overtake it.
-  if (journal.find(id))
+  if (const std::optional<Pledge> earlier = journal.find(id); earlier && (earlier->proven || !vouched)) {
     co_return co_await parts_.save_journal() ? Withdrawal::kRepeated : Withdrawal::kFailed;
+  }
 
   const WallTime now = std::chrono::floor<Seconds>(parts_.clock.now());
   const std::uint64_t epoch = journal.epoch();
-  Pledge pledge{.id = id, .withdrawn = now, .expires = now + kEcLifetime, .sender = sender};
+  Pledge pledge{.id = id,
+                .withdrawn = now,
+                .expires = now + kEcLifetime,
+                .proven = vouched,
+                .sender = vouched ? 0 : sender};
   const Withdrawal outcome = co_await write_tombstone(pledge, deadline);
   if (outcome == Withdrawal::kFailed) {
     co_return journal.add(pledge) && co_await parts_.save_journal() ? Withdrawal::kJournalled
                                                                     : Withdrawal::kFailed;
   }
-  if (outcome == Withdrawal::kStored && parts_.store_is_remote &&
-      !(journal.guard(pledge, now + kGuardPeriod, epoch) && co_await parts_.save_journal())) {
+  if (outcome == Withdrawal::kStored) co_await guard(std::span(&pledge, 1), epoch);
+  co_return outcome;
+}
+
+Task<> Withdrawer::guard(std::span<const Pledge> stored, std::uint64_t epoch) {
+  if (!parts_.store_is_remote || stored.empty()) co_return;
+  const WallTime until = parts_.clock.now() + kGuardPeriod;
+  bool has_room = true;
+  for (const Pledge& pledge : stored) has_room &= parts_.journal.guard(pledge, until, epoch);
+  if (!co_await parts_.save_journal() || !has_room) {
     log::warn("a withdrawal is stored but not journalled, so a failover could lose it");
   }
-  co_return outcome;
 }
 
 // Proves the pledge if the key exists. The first write is conditional, so that parallel repeats leave one
@@ -114,7 +129,7 @@ Task<bool> Withdrawer::redeem(Pledge pledge) {
   const WallTime stored_at = outcome == Withdrawal::kStored ? parts_.clock.now() : pledge.withdrawn;
   if (outcome == Withdrawal::kNoRecord || !parts_.store_is_remote ||
       !journal.guard(pledge, stored_at + kGuardPeriod, epoch)) {
-    journal.release(pledge.id);
+    journal.release(pledge);
   }
   co_return true;
 }

@@ -22,7 +22,10 @@ class Withdrawer {
   };
   explicit Withdrawer(Parts parts);
 
-  Task<Withdrawal> withdraw(const EcId& id, std::uint64_t sender, Deadline deadline);
+  Task<Withdrawal> withdraw(const EcId& id, std::uint64_t sender, Deadline deadline,
+                            IfUnknown if_unknown = IfUnknown::kIgnore);
+  // Journals tombstones that a remote store took in that epoch of the journal, against a failover.
+  Task<> guard(std::span<const Pledge> stored, std::uint64_t epoch);
 
   // Tells the journal if this loop's store has failed over since the last call.
   void watch_failovers();
@@ -30,7 +33,7 @@ class Withdrawer {
   Task<bool> redeem_some();
 
  private:
-  Task<Withdrawal> decide(const EcId& id, std::uint64_t sender, Deadline deadline);
+  Task<Withdrawal> decide(const EcId& id, std::uint64_t sender, Deadline deadline, IfUnknown if_unknown);
   Task<Withdrawal> write_tombstone(Pledge& pledge, Deadline deadline);
   Task<bool> redeem(Pledge pledge);
 

@@ -107,3 +107,47 @@ def test_a_withdrawal_that_is_only_in_the_journal_is_exported(redis, edges):
     edge.node.kill()
     assert other.stored(ec) == {ID5: "five"}
     assert not exported(edge.node)[ec]["consent"]["ok"]
+
+
+def test_an_erase_that_the_store_refuses_is_pending_until_it_is_stored(redis, edges):
+    edge, other = edges
+    ec = edge.mint({ID5: "five"})
+    redis("CONFIG", "SET", "min-replicas-to-write", 1)
+    reply = edge.admin(f"readers/{ec}", "DELETE")
+    assert (reply.status, reply.json()) == (202, {"erased": "pending"})
+    assert other.stored(ec) == {ID5: "five"}
+    redis("CONFIG", "SET", "min-replicas-to-write", 0)
+    wait_until(lambda: other.lookup(ec)["tombstone"], what="the tombstone")
+
+
+def test_a_withdrawal_that_neither_store_nor_journal_takes_keeps_the_cookie(redis, start_edge):
+    identity = {"store": "fleet", "ec": {"withdrawal_journal_entries": 16}}
+    edge = start_edge(identity, stores={"fleet": redis.store}, threads=1)
+    wait_until(lambda: ec_cookie(edge.navigate()), what="the store")
+    *earlier, last = (edge.mint({ID5: "five"}) for _ in range(9))
+    redis("CONFIG", "SET", "min-replicas-to-write", 1)
+    assert [ec_cookie(edge.navigate(ec, headers=OPTED_OUT)) for ec in earlier] == [""] * 8
+
+    reply = edge.navigate(last, headers=OPTED_OUT)
+    assert (reply.text, ec_cookie(reply)) == ("<p>news</p>", None)
+    assert edge.admin(f"readers/{last}", "DELETE").status == 503
+    assert edge.node.metric("adstate_identity_withdrawals_total", outcome="failed") == 2
+    assert "neither the identity store nor the journal" in edge.node.log
+
+    redis("CONFIG", "SET", "min-replicas-to-write", 0)
+    wait_until(lambda: ec_cookie(edge.navigate(last, headers=OPTED_OUT)) == "", what="the withdrawal")
+    wait_until(lambda: not edge.node.metric("adstate_identity_journal_entries", state="due"))
+    assert not any(exported(edge.node)[ec]["consent"]["ok"] for ec in [last, *earlier])
+
+
+def test_an_imported_tombstone_that_the_store_loses_is_restored(redis, edges):
+    edge, other = edges
+    ec = edge.mint({ID5: "five"})
+    (key,) = redis("KEYS", f"*{ec}*")
+    live = redis("GET", key)
+    assert "1 withdrawn" in import_text(edge.node, as_lines([(ec, upstream_tombstone())])).stderr
+    edge.node.kill()
+    redis("SET", key, live, "KEEPTTL")
+    assert other.stored(ec) == {ID5: "five"}
+    edge.node.start()
+    wait_until(lambda: other.lookup(ec)["tombstone"], what="the tombstone")

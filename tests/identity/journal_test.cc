@@ -57,6 +57,16 @@ TEST(Journal, AWriteThatStraddlesAFailoverStaysDue) {
   EXPECT_EQ(journal.next_due(9).size(), 1);
 }
 
+TEST(Journal, AnOutdatedCheckDoesNotReleaseAProvenPledge) {
+  Journal journal(4, {});
+  journal.add(unproven(1, 1));
+  journal.add(proven(1));
+  journal.release(unproven(1, 1));
+  EXPECT_TRUE(journal.find(example_id(1)));
+  journal.release(proven(1));
+  EXPECT_FALSE(journal.find(example_id(1)));
+}
+
 TEST(Journal, DuePledgesTakeTurns) {
   Journal journal(16, {});
   for (const std::size_t number : {0, 1, 2}) journal.add(proven(number));

@@ -1,6 +1,7 @@
 // Two nodes on one store. Every message takes 5 ms, so the times below fix the order of reads and writes.
 #include <gtest/gtest.h>
 
+#include "identity/archive.h"
 #include "identity/cluster.h"
 #include "identity/examples.h"
 #include "identity/partner_writes.h"
@@ -42,8 +43,13 @@ class TwoNodes : public ::testing::Test {
     co_await time.sleep(after);
     co_return co_await fill_gaps(east.loops[0].records, id, uids, kNoon, kNoDeadline);
   }
-  Withdrawal withdraw(const EcId& reader) {
-    return time.run(east.loops[0].withdrawer.withdraw(reader, 1, kNoDeadline));
+  Withdrawal withdraw(const EcId& reader, IfUnknown if_unknown = IfUnknown::kIgnore) {
+    return time.run(east.loops[0].withdrawer.withdraw(reader, 1, kNoDeadline, if_unknown));
+  }
+  Admitted import_record(const EcId& reader, const Record& record) {
+    StoreArchive archive(east.loops[0].store, east.journal, time, &east.loops[0].withdrawer);
+    const std::array items{Archived{reader, encode_record(record)}};
+    return time.run(archive.add(items)).value().at(0);
   }
   void do_chores() {
     east.loops[1].withdrawer.watch_failovers();
@@ -254,6 +260,44 @@ TEST_F(TwoNodes, ATombstoneIsRestoredAfterEachFailoverForADay) {
   wait(kGuardPeriod);
   do_chores();
   EXPECT_FALSE(east.journal.find(id));
+}
+
+TEST_F(TwoNodes, AWithdrawalBeforeItsRecordIsImportedKeepsTheRecordOut) {
+  EXPECT_EQ(withdraw(example_id(2), IfUnknown::kTombstone), Withdrawal::kStored);
+  data.faults.reads_fail = true;
+  EXPECT_EQ(withdraw(example_id(3)), Withdrawal::kJournalled);
+  EXPECT_EQ(withdraw(example_id(3), IfUnknown::kTombstone), Withdrawal::kJournalled);
+  data.faults = {};
+  do_chores();
+  for (const std::size_t number : {2, 3}) {
+    EXPECT_EQ(import_record(example_id(number), stored()), Admitted::kKept);
+    EXPECT_TRUE(decode_record(data.peek(example_id(number).reveal())->value)->tombstone);
+  }
+}
+
+TEST_F(TwoNodes, AnImportStoresAWithdrawalThatOnlyTheJournalHas) {
+  data.faults.reads_fail = true;
+  for (const std::size_t number : {2, 3}) withdraw(example_id(number));
+  data.faults = {};
+  EXPECT_EQ(import_record(example_id(2), stored()), Admitted::kWithdrew);
+  EXPECT_EQ(import_record(example_id(3), make_tombstone(kNoon, kNoon + 1h)), Admitted::kAdded);
+  do_chores();
+  for (const std::size_t number : {2, 3}) {
+    const Reading reading = time.run(west.loops[0].records.read(example_id(number), kNoDeadline));
+    EXPECT_EQ(reading.state, Reading::State::kWithdrawn);
+  }
+}
+
+TEST_F(TwoNodes, AnImportedTombstoneIsGuardedIfItIsRecentOrWithdrewAReader) {
+  const Record old = make_tombstone(kNoon - kGuardPeriod, kNoon + 1h);
+  EXPECT_EQ(import_record(id, old), Admitted::kWithdrew);
+  import_record(example_id(2), old);
+  import_record(example_id(3), make_tombstone(kNoon - 1h, kNoon + 1h));
+  EXPECT_FALSE(east.journal.find(example_id(2)));
+  EXPECT_TRUE(east.journal.find(example_id(3)));
+  data.fail_over(id.reveal(), 1);
+  do_chores();
+  EXPECT_TRUE(stored().tombstone);
 }
 
 TEST_F(TwoNodes, ABatchWritesOnceAReaderAndAnswersEveryIndex) {

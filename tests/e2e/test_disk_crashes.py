@@ -107,6 +107,23 @@ def test_kill_9_under_load_loses_nothing_that_was_acknowledged(start_edge):
     print({kind: sum(len(getattr(promises, kind)) for promises in rounds) for kind in kinds})
 
 
+@pytest.mark.parametrize("fault", ["cut short", "damaged"])
+def test_a_damaged_log_is_reported_but_one_cut_short_by_a_crash_is_not(start_node, fault):
+    node = start_node(MODULES)
+    for key in ("first", "second"):
+        assert save(node.public, key, f"{key}-value").status == 204
+    node.kill()
+    (log,) = node.folder.glob("data/stores/default/*.log")
+    whole = log.read_bytes()
+    log.write_bytes(whole[:-5] if fault == "cut short" else whole.replace(b"second-value", b"flipped bits"))
+
+    node.start()
+    assert [load(node.public, key).status for key in ("first", "second")] == [200, 404]
+    assert ("was damaged" in node.log) == (fault == "damaged")
+    assert save(node.public, "third").status == 204
+    assert load(node.restart().public, "third").status == 200
+
+
 @pytest.mark.slow  # LeakSanitizer cannot run under strace.
 def test_the_log_is_synced_between_a_write_and_its_answer(start_node, tmp_path):
     trace = tmp_path / "trace"

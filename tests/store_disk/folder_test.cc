@@ -34,6 +34,19 @@ TEST_F(Disk, ANewerFormatIsRefused) {
   EXPECT_THAT(error_in(try_start()), ::testing::Optional(HasSubstr("has format 2")));
 }
 
+TEST_F(Disk, DataWithoutItsCurrentFileIsRefusedAndKept) {
+  start();
+  ASSERT_TRUE(put("key", "value"));
+  start();
+  stop();
+  fs::rename(folder_ + "/CURRENT", in_scratch("CURRENT"));
+  for (int attempt = 0; attempt < 2; ++attempt)
+    EXPECT_THAT(error_in(try_start()), ::testing::Optional(HasSubstr("has data but no file CURRENT")));
+  fs::rename(in_scratch("CURRENT"), folder_ + "/CURRENT");
+  start();
+  EXPECT_EQ(value_of("key"), "value");
+}
+
 class Backup : public Disk {
  protected:
   void SetUp() override { start(); }

@@ -44,7 +44,7 @@ Fallible<OpenFiles> open_files(const std::string& folder, const std::string& man
   for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
        entry.increment(error)) {
     const std::string name = entry->path().filename();
-    if (name.ends_with(".sst") || name.ends_with(".log")) files[name];
+    if (is_data_file(name)) files[name];
   }
   if (error) return failure(fmt::format("cannot list {}: {}", folder, error.message()));
   // Newest log first: an older log is then at least as complete, so no write is taken without those before.

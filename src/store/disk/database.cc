@@ -9,6 +9,7 @@
 
 #include <mutex>
 
+#include "base/log.h"
 #include "store/disk/folder.h"
 #include "store/disk/format.h"
 
@@ -85,6 +86,7 @@ Fallible<std::unique_ptr<Database>> Database::open(const std::string& folder, co
                                                               fmt::format("{}\n", kFormatVersion))
                                                      .and_then([&] { return sync_parents(folder); });
   if (!ready) return failure(ready.error());
+  if (const Fallible<> whole = check_not_orphaned(folder); !whole) return failure(whole.error());
 
   auto database = std::make_unique<Database>(folder, std::move(*lock), settings, clock);
   const rocksdb::Status status = database->open_for_writing();
@@ -199,8 +201,21 @@ rocksdb::Status Database::open_for_reading() {
 }
 
 rocksdb::Status Database::open_for_writing() {
+  // By default RocksDB drops the log from its first bad record on, without a word. A power cut can tear an
+  // unacknowledged record in a way that looks the same, so damage is reported but does not stop the store.
+  rocksdb::Options strict = options_;
+  strict.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   rocksdb::DB* opened = nullptr;
-  const rocksdb::Status status = rocksdb::DB::Open(options_, folder_, &opened);
+  rocksdb::Status status = rocksdb::DB::Open(strict, folder_, &opened);
+  if (status.IsCorruption()) {
+    const rocksdb::Status damage = std::exchange(status, rocksdb::DB::Open(options_, folder_, &opened));
+    if (status.ok()) {
+      log::error(
+          "the log in {} was damaged ({}), and the writes from there on are lost. Unless the machine has "
+          "just lost power, they may have been acknowledged: check the disk",
+          folder_, damage.ToString());
+    }
+  }
   if (status.ok()) {
     replace(opened);
     opened_for_reading_ = false;

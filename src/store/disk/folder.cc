@@ -30,6 +30,22 @@ Fallible<> check_format(const std::string& folder) {
   return {};
 }
 
+bool is_data_file(std::string_view name) { return name.ends_with(".sst") || name.ends_with(".log"); }
+
+Fallible<> check_not_orphaned(const std::string& folder) {
+  std::error_code error;
+  if (std::filesystem::exists(folder + "/CURRENT", error)) return {};
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (!is_data_file(entry->path().filename().string())) continue;
+    return failure(fmt::format(
+        "{} has data but no file CURRENT: put that file back, or move the folder away and restore a backup",
+        folder));
+  }
+  if (error) return failure(fmt::format("cannot list {}: {}", folder, error.message()));
+  return {};
+}
+
 Fallible<Descriptor> lock_folder(const std::string& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);

@@ -1,5 +1,6 @@
 #include "base/files.h"
 #include "crypto/random.h"
+#include "store/disk/upkeep.h"
 #include "store_disk/disk_fixture.h"
 
 namespace adstate::testing {
@@ -97,6 +98,22 @@ TEST_F(Disk, AReplacedValueLeavesEveryFileWithinTheRewriteInterval) {
   clock_.advance(settings_.rewrite_interval);
   EXPECT_TRUE(eventually([&] { return !any_file_holds(folder_, value.substr(8, 16)); }));
   EXPECT_EQ(value_of("reader"), "tombstone");
+}
+
+TEST_F(Disk, AStartRewritesOnlyIfThatFellDueWhileStopped) {
+  settings_.rewrite_interval = 8760h;  // So that none ends during the test.
+  const std::string value = crypto::random_bytes(32);
+  start();
+  ASSERT_TRUE(put("reader", value, 1000h));
+  start();
+  ASSERT_TRUE(put("reader", "tombstone", 10'000h));
+  std::this_thread::sleep_for(2 * store::disk::kUpkeepInterval);  // Time for what must not happen.
+  ASSERT_TRUE(any_file_holds(folder_, value.substr(8, 16)));
+  EXPECT_EQ(metric("rewrites_total"), 0);
+  stop();
+  clock_.advance(settings_.rewrite_interval);
+  start();
+  EXPECT_TRUE(eventually([&] { return !any_file_holds(folder_, value.substr(8, 16)); }));
 }
 
 }  // namespace

@@ -8,6 +8,19 @@ namespace {
 constexpr Seconds kRecoveryInterval{1};
 constexpr std::uint64_t kMinDeadBytesToRewrite = kMebibyte;
 
+// A whole rewrite leaves no older file, so this tells of one that was missed or cut short by a stop.
+WallTime oldest_file_time(Database& database) {
+  std::vector<rocksdb::LiveFileMetaData> files;
+  database.rocks().GetLiveFilesMetaData(&files);
+  WallTime oldest = database.clock().now();
+  for (const rocksdb::LiveFileMetaData& file : files) {
+    // A file made from the log at a start has only the second of these.
+    oldest =
+        std::min(oldest, WallTime(Seconds(std::max(file.file_creation_time, file.oldest_ancester_time))));
+  }
+  return oldest;
+}
+
 }  // namespace
 
 Upkeep::Upkeep(std::string store_name, const Settings& settings, Database& database, Ledger& ledger)
@@ -15,7 +28,7 @@ Upkeep::Upkeep(std::string store_name, const Settings& settings, Database& datab
       settings_(settings),
       database_(database),
       ledger_(ledger),
-      rewritten_period_(period_of(database.clock().now())) {}
+      rewritten_period_(period_of(oldest_file_time(database))) {}
 
 Upkeep::~Upkeep() { database_.rocks().DisableManualCompaction(); }
 

@@ -63,6 +63,31 @@ def test_misses_are_counted_as_expired_evicted_or_unknown(start_node):
     assert node.metric("adstate_memory_evictions_total") + node.metric("adstate_memory_entries") == 6 * 32
 
 
+@pytest.mark.parametrize(
+    ("store", "reclaimed"),
+    [("memory", "adstate_memory_expirations_total"), ("disk", "adstate_disk_rewrites_total")],
+)
+def test_writes_go_on_during_mass_expiry(start_node, store, reclaimed):
+    node = start_node(
+        {
+            "stores": {"ads": {"type": store}},
+            "applications": {"adstorage": {"store": "ads", "timeout_ms": 20000}},
+        }
+    )
+    brief = [xml(noise(256), ttlseconds=2)] * 250
+    for _ in range(40):
+        last_brief = ids_of(post(node.public, *brief))[-1]
+    written = []
+
+    def write_until_all_is_reclaimed():
+        written.append(put(node.public, xml()))
+        done = node.metric(reclaimed) >= (10_000 if store == "memory" else 1)
+        return done and get(node.public, last_brief).status == 404
+
+    wait_until(write_until_all_is_reclaimed)
+    assert {get(node.public, key).status for key in written} == {200}
+
+
 @without_sanitizer
 def test_memory_levels_off_at_the_budget(start_node):
     node = start_node(memory(max_bytes=24 * MEBIBYTE, snapshot=False) | {"threads": 1})

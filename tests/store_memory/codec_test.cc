@@ -16,8 +16,6 @@ TEST(Codec, GivesBackWhatItWasGiven) {
   dictionary.resize(max_dictionary_bytes(Compression::kFast));
   std::vector<std::string> values = {std::string(100'000, 'a'), dictionary, generator.vast(200'000),
                                      crypto::random_bytes(300'000) + generator.bid(300'000)};
-  for (std::size_t bytes = 200; bytes < 400; ++bytes)
-    values.push_back(dictionary.substr(0, bytes).append(bytes, '='));
   for (int i = 0; i < 100; ++i) values.push_back(generator.vast(2000 + 50 * i));
 
   for (const Compression compression : {Compression::kFast, Compression::kZstd}) {

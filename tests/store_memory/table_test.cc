@@ -60,6 +60,30 @@ TEST(Table, ShortLivedEntriesDoNotPushOutALongLivedOne) {
   EXPECT_EQ(rig.table->stats().evictions, 0);
 }
 
+// A write waits for its own work and for one step of tidying, so neither may grow with what has expired.
+TEST(Table, MassExpiryIsFreedASegmentAtATime) {
+  constexpr std::uint64_t kMostEntriesInASegment = 256;
+  Rig rig(8 * kMiB);
+  const std::string value(1024, 'v');
+  for (int i = 0; i < 10'000; ++i) rig.put("old" + to_string(i), value, Seconds(60));
+  rig.clock.advance(Seconds(60));
+  const Stats full = rig.table->stats();
+  Shard& only_shard = rig.table->shard_of(Key("any"));
+
+  std::uint64_t freed = 0;
+  for (int i = 0; freed < full.entries; ++i) {
+    if (i < 3000) {
+      rig.put(to_string(i), value);
+    } else {
+      ASSERT_TRUE(only_shard.tidy(rig.clock.now()));
+    }
+    const std::uint64_t before = std::exchange(freed, rig.table->stats().expirations);
+    ASSERT_LE(freed - before, kMostEntriesInASegment) << i;
+  }
+  EXPECT_EQ(rig.table->stats().evictions, full.evictions);
+  EXPECT_EQ(rig.table->stats().entries, 3000);
+}
+
 TEST(Table, OverwritingEvictsNothingWhileLiveDataIsThreeQuartersOfTheQuota) {
   for (const int hot_keys : {1, 100, 3200}) {
     Rig rig(kMiB);

@@ -64,13 +64,23 @@ bool may_ask_peers(const Call& call, const CacheTarget& target) {
          !call.request().headers.find(kPeerHeader);
 }
 
+// Prebid Server Java's GET /vtrack reads any key for a browser, with the server's own API key. It always asks
+// for JSON alone and names no application, and the browser can change neither.
+bool may_be_relayed_from_browser(const Call& call) {
+  return call.request().headers.value("accept") == "application/json" && !call.parameter("application");
+}
+
+bool may_read_private_text(const Call& call, const Tenant& tenant) {
+  return tenant.application.lists(call.standing.caller) && !may_be_relayed_from_browser(call);
+}
+
 // Module keys can be guessed, so a stranger cannot tell a private entry from none.
 void screen(store::Result<store::Lookup>& lookup, const Call& call, const Tenant& tenant) {
   if (!lookup || !lookup->entry) return;
   const store::Kind kind = lookup->entry->kind;
   if (kind == store::Kind::kOpaque) {
     lookup = tl::unexpected(store::Error::kCorrupt);
-  } else if (kind == store::Kind::kPrivateText && !tenant.application.lists(call.standing.caller)) {
+  } else if (kind == store::Kind::kPrivateText && !may_read_private_text(call, tenant)) {
     lookup = store::Lookup();
   }
 }

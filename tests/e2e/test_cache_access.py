@@ -49,6 +49,17 @@ def test_a_callers_keyed_text_in_adstorage_is_overwritten_and_private(node):
     assert get(node.public, "module.user-1", VENDOR).status == 404
 
 
+def test_private_text_is_hidden_from_the_reads_that_javas_vtrack_relays(node):
+    relayed = PBS | {"Accept": "application/json"}
+    absent = get(node.public, "module.user-2", relayed)
+    put(node.public, text("private", key="module.user-2"), headers=relayed)
+    reply = get(node.public, "module.user-2", relayed)
+    assert (reply.status, reply.text) == (404, absent.text)
+    assert get(node.public, "module.user-2", relayed, application="adstorage").text == "private"
+    assert load(node.public, "module.user-2", "adstorage", relayed).json()["value"] == "private"
+    assert get(node.public, put(node.public, xml()), relayed).status == 200
+
+
 def test_text_under_a_generated_id_is_public(node):
     assert get(node.public, put(node.public, text("open"), headers=PBS)).text == "open"
 

@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from cache_setup import CALLERS, PBS, get, ids_of, xml
+from cache_setup import CALLERS, PBS, get, ids_of, put, text, xml
 from fleet import peer_path, start_go_cache
 from prebid_servers import java_server, server_java, start_go_server, start_java_cache
 from redis_servers import Redis
@@ -131,6 +131,9 @@ def test_prebid_server_java_with_secured_writes(start_node, mocks):
         assert "/event?t=imp&b=b1&a=news" in get(node.public, uuid).text
         assert server.get(f"/vtrack?uuid={uuid}").body == get(node.public, uuid).body
         assert server.get("/vtrack?uuid=absent").status == 404
+        put(node.public, text(key="private"), headers=PBS)
+        for query in ("private", "private&application=adstorage", "private%26application%3Dadstorage"):
+            assert server.get(f"/vtrack?uuid={query}", headers={"Accept": "*/*"}).status == 404
     assert node.metric("adstate_cache_writes_total", caller="anonymous") == 0
 
 

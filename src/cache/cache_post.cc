@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t kEntryOverheadBytes = 64;
 
 struct PlannedPut {
-  Tenant* tenant = nullptr;
+  Tenant* tenant = nullptr;  // Null if its key is taken on another peer.
   Placement placement;
   IdText id{};
   bool stored = false;
@@ -48,6 +48,10 @@ class Batch {
       if (Refusable<> planned = plan_put(put); !planned) return counted(planned.error(), &put);
     }
     if (Refusable<> spent = spend(); !spent) return counted(spent.error(), nullptr);
+    for (const PlannedPut& put : buffers_.planned) {
+      if (put.tenant != nullptr) continue;
+      call_.generation.ads().metrics.count_failed_write(call_.standing, WriteOutcome::kDuplicate);
+    }
     return {};
   }
 
@@ -148,9 +152,19 @@ class Batch {
     const Refusable<Placement> placement = place_put(put, buffers_.planned.size(), call_.settings(),
                                                      (*tenant)->application, call_.standing, is_replica_);
     if (!placement) return tl::unexpected(placement.error());
+    if (would_hide_a_peers_ad(*placement)) {
+      buffers_.planned.push_back({.placement = *placement});
+      return {};
+    }
     buffers_.planned.push_back({.tenant = *tenant, .placement = *placement});
     if (std::ranges::count(buffers_.tenants, *tenant) == 0) buffers_.tenants.push_back(*tenant);
     return {};
+  }
+
+  // Reads try the local store first, so whoever knew an ad's id could replace it in every other region.
+  bool would_hide_a_peers_ad(const Placement& placement) const {
+    return !placement.key.empty() && !placement.overwrites && !is_replica_ &&
+           call_.generation.peers.is_foreign_id(placement.key);
   }
 
   Refusable<> spend() {

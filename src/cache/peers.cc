@@ -34,6 +34,11 @@ PeerLink* Peers::writer_of(const IdBytes& id) const {
   return nullptr;
 }
 
+bool Peers::is_foreign_id(std::string_view key) const {
+  const std::optional<IdBytes> id = IdBytes::parse(key);
+  return id && writer_of(*id) != nullptr;
+}
+
 PeerLink* Peers::named_by(std::string_view ch) const {
   const auto is_ch = [ch](std::string_view name) { return equals_ignore_case(name, ch); };
   // A host without its port counts only if it belongs to one peer alone.

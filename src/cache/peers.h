@@ -14,6 +14,8 @@ class Peers {
   IdText generate_id() const;
 
   bool empty() const { return links_.empty(); }
+  // Whether the key is an id that another peer generated.
+  bool is_foreign_id(std::string_view key) const;
   // Asks the peer that the id itself names, or else the one that `ch` names. A miss if there is none.
   Task<store::Result<store::Lookup>> read(std::string_view key, std::string_view ch);
 

@@ -76,6 +76,16 @@ def test_made_up_ids_cause_no_traffic_and_an_expired_one_little(start_fleet):
     assert reads(west) == 1
 
 
+def test_an_ad_cannot_be_replaced_by_writing_its_id_on_another_peer(start_fleet):
+    east, west = start_fleet("east", "west", timeout_ms=20_000)
+    key, chosen = put(east.public, xml("<real/>")), str(uuid.uuid4())
+    forgery = xml("<forged/>", key=key)
+    assert put(west.public, forgery, headers=PBS) == ""
+    assert ids_of(post(west.public, forgery, xml("<own/>", key=chosen), headers=PBS)) == ["", chosen]
+    assert [get(west.public, each).text for each in (key, chosen)] == ["<real/>", "<own/>"]
+    assert west.metric("adstate_cache_writes_total", outcome="duplicate") == 2
+
+
 def test_a_read_makes_one_hop_even_if_peers_are_set_up_in_a_circle(start_node):
     key = put(start_node(member("east", {})).public, xml())
     a, b = start_node(member("a", {})), start_node(member("b", {}))
@@ -137,7 +147,10 @@ def test_ch_reaches_only_an_exact_peer_and_passes_nothing_on(start_node, start_m
 
 def test_each_peer_has_its_own_breaker_which_closes_again(start_node, start_mock):
     sick, well = start_mock(lambda _: (500, {}, "driver text")), start_mock(lambda _: (404, {}, ""))
-    peers = {name: {"url": mock.url, "aliases": [name]} for name, mock in (("sick", sick), ("well", well))}
+    peers = {
+        name: {"url": mock.url, "aliases": [name], "timeout_ms": 20_000}
+        for name, mock in (("sick", sick), ("well", well))
+    }
     node = start_node(with_modules(peers=peers, threads=1))
     replies = [get(node.public, "k", ch="sick") for _ in range(30)]
     assert {reply.status for reply in replies} == {502} and "driver" not in replies[0].text

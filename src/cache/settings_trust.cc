@@ -42,6 +42,13 @@ access::Caller read_caller(config::Section block) {
   if (caller.api_keys.empty() && public_keys.empty() && caller.networks.empty()) {
     block.reject("", "needs a proof: api_key, public_key or networks");
   }
+  // A template that was left unfilled would weaken the caller without a word.
+  const auto warn_if_blank = [&block](std::string_view key, bool is_empty) {
+    if (is_empty && block.has(key)) block.warn(key, "is empty, so this proof is not asked for");
+  };
+  warn_if_blank("api_key", caller.api_keys.empty());
+  warn_if_blank("public_key", public_keys.empty());
+  warn_if_blank("networks", caller.networks.empty());
   return caller;
 }
 

@@ -235,6 +235,15 @@ def test_refused_configurations(tmp_path, config, complaint):
     assert result.returncode == 1 and complaint in result.stderr, result.stderr
 
 
+@pytest.mark.parametrize(("key", "blank"), [("api_key", []), ("public_key", ""), ("networks", "")])
+def test_a_proof_that_was_left_blank_is_pointed_out(tmp_path, key, blank):
+    caller = CALLERS["pbs"] | {"networks": ["10.2.0.0/16"]}
+    assert check(tmp_path, {"callers": {"pbs": caller}}).stderr == ""
+    assert (
+        f"callers.pbs.{key} is empty" in check(tmp_path, {"callers": {"pbs": caller | {key: blank}}}).stderr
+    )
+
+
 def test_influxdb_is_named_with_what_to_use_instead(tmp_path):
     result = check(tmp_path, {"metrics": {"type": "influx", "influx": {"host": "h", "password": "hunter2"}}})
     assert result.returncode == 0 and "metrics.influx" in result.stderr and "Prometheus" in result.stderr

@@ -14,9 +14,17 @@ struct Ruling {
   Reason reason;
 };
 
-bool lists_code(const std::vector<std::string>& codes, std::string_view code) {
+template <class Codes>
+bool lists_code(const Codes& codes, std::string_view code) {
   return std::ranges::any_of(codes,
                              [&](std::string_view listed) { return equals_ignore_case(listed, code); });
+}
+
+// Parts of EU member states that location sources report under a country code of their own.
+std::string_view member_state_of(std::string_view country) {
+  constexpr std::array<std::string_view, 6> kFrench{"GF", "GP", "MF", "MQ", "RE", "YT"};
+  if (lists_code(kFrench, country)) return "FR";
+  return equals_ignore_case(country, "AX") ? "FI" : country;
 }
 
 bool refuses_storage(const Reading& reading) { return reading.tcf && !reading.tcf->grants_storage(); }
@@ -76,7 +84,11 @@ Forwarded forward(const Settings& settings, const Reading& reading, bool gpc, Ju
 
 Jurisdiction jurisdiction_of(const Settings& settings, std::string_view country, std::string_view region) {
   if (country.empty()) return Jurisdiction::kUnknown;
-  if (lists_code(settings.gdpr_countries, country)) return Jurisdiction::kGdpr;
+  const std::string_view state = member_state_of(country);
+  if (lists_code(settings.gdpr_countries, country) ||
+      (state != country && lists_code(settings.gdpr_countries, state))) {
+    return Jurisdiction::kGdpr;
+  }
   if (equals_ignore_case(country, "US") && lists_code(settings.privacy_states, region)) {
     return Jurisdiction::kUsState;
   }

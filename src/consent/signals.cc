@@ -38,6 +38,11 @@ bool Signals::take_body_member(std::string_view name, std::string_view text) {
   return true;
 }
 
+bool Signals::has_cookie(std::string_view name) const {
+  const auto* carrier = std::ranges::find(kCarriers, name, &Carrier::cookie);
+  return carrier != kCarriers.end() && (this->*carrier->field).has_value();
+}
+
 void Signals::take_gpc_header(std::string_view value) { gpc |= trim(value) == "1"; }
 
 bool is_consent_cookie(std::string_view name) {

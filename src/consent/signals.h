@@ -22,6 +22,7 @@ struct Signals {
   // Give these every pair in order; the last of a name wins. Each says whether the name is a consent signal.
   bool take_cookie(std::string_view name, std::string_view value);
   bool take_body_member(std::string_view name, std::string_view text);
+  bool has_cookie(std::string_view name) const;
   // The value of Sec-GPC.
   void take_gpc_header(std::string_view value);
 };

@@ -15,7 +15,8 @@ ReaderCookies read_cookies(const http::Headers& headers, std::string_view shared
       cookies.eids_stamp = cookie.value;
     } else if (cookie.name == shared_id_cookie) {
       cookies.shared_id = cookie.value;
-    } else {
+    } else if (consent::is_consent_cookie(cookie.name)) {
+      cookies.repeats_consent |= cookies.signals.has_cookie(cookie.name);
       cookies.signals.take_cookie(cookie.name, cookie.value);
     }
   });

@@ -49,6 +49,7 @@ struct ReaderCookies {
   std::string_view eids_stamp;
   std::optional<std::string_view> shared_id;
   consent::Signals signals;
+  bool repeats_consent = false;  // A consent cookie came twice, and `signals` holds only the last.
 };
 
 // The last cookie of a name wins.

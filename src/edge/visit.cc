@@ -9,6 +9,21 @@ namespace {
 
 constexpr Millis kPatientStoreTimeout{10'000};
 
+// The request's signals, with any cookie that opts out in place of a later one of its name.
+consent::Signals with_hidden_opt_outs(const Visit& visit, WallTime now) {
+  consent::Signals signals = visit.cookies.signals;
+  for_each_cookie(visit.headers(), [&](const Cookie& cookie) {
+    consent::Signals alone;
+    // Where no law applies, only an opt-out denies.
+    if (alone.take_cookie(cookie.name, cookie.value) &&
+        !consent::decide(visit.settings().consent, consent::Jurisdiction::kUnregulated, now, alone)
+             .allows()) {
+      signals.take_cookie(cookie.name, cookie.value);
+    }
+  });
+  return signals;
+}
+
 }  // namespace
 
 Visit::Visit(http::Exchange& current, LoopState& loop_state, std::shared_ptr<Site> current_site)
@@ -35,8 +50,16 @@ geo::Location Visit::locate(geo::Detail detail) const {
 
 consent::Verdict Visit::judge(const geo::Location& location, const consent::Signals& body) const {
   const consent::Settings& rules = settings().consent;
-  return consent::decide(rules, consent::jurisdiction_of(rules, location.country, location.region),
-                         state.clock.now(), cookies.signals, body);
+  const consent::Jurisdiction place = consent::jurisdiction_of(rules, location.country, location.region);
+  const WallTime now = state.clock.now();
+  consent::Verdict verdict = consent::decide(rules, place, now, cookies.signals, body);
+  if (!cookies.repeats_consent || verdict.withdraws()) return verdict;
+
+  // A host-only and a domain-wide cookie come in the order of their creation, not of the reader's choices.
+  // The hidden opt-out may be the older choice, so it deletes nothing.
+  verdict = consent::decide(rules, place, now, with_hidden_opt_outs(*this, now), body);
+  if (verdict.withdraws()) verdict.decision = consent::Decision::kDeny;
+  return verdict;
 }
 
 std::string_view Visit::fingerprint() const {

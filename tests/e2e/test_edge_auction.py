@@ -12,6 +12,7 @@ from edge_setup import (
     CALIFORNIA,
     GERMANY,
     GPP_ALLOWS,
+    GPP_OPTS_OUT,
     ID5,
     LIVERAMP,
     OPTED_OUT,
@@ -320,3 +321,25 @@ def test_the_eids_header_is_cut_by_whole_entries(edge):
     assert edge.prebid.requests[0].json()["user"]["ext"]["eids"] == many
     assert len(reply.headers["x-ts-eids"]) <= 4096 and reply.headers["x-ts-eids-truncated"] == "true"
     assert json.loads(base64.b64decode(reply.headers["x-ts-eids"])) == many[:6]
+
+
+def test_an_opt_out_behind_a_later_cookie_of_its_name_denies_and_deletes_nothing(edge):
+    ec = edge.mint({ID5: "five"})
+
+    def sending(name, *values):
+        return {"Cookie": "; ".join([f"ts-ec={ec}", *(f"{name}={value}" for value in values)])}
+
+    for name, field, allows, opts_out in [
+        ("us_privacy", "us_privacy", "1YNN", "1YYN"),
+        ("__gpp", "gpp", GPP_ALLOWS, GPP_OPTS_OUT),
+    ]:
+        sent = edge.bid_request(headers=CALIFORNIA | sending(name, allows, opts_out, allows)).json()
+        assert ("user" in sent, sent["regs"][field]) == (False, opts_out)
+        sent = edge.bid_request(headers=CALIFORNIA | sending(name, "damaged", allows)).json()
+        assert sent["user"]["id"] == ec
+    refusing = GERMANY | sending("euconsent-v2", tc_string(), tc_string(1, 4))
+    assert "seatbid" not in edge.auction(headers=refusing).json()
+    assert edge.stored(ec) == {ID5: "five"}
+
+    edge.auction(headers=CALIFORNIA | sending("us_privacy", "1YNN", "1YYN"))
+    assert edge.lookup(ec)["tombstone"]

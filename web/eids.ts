@@ -7,6 +7,7 @@ import type { Prebid } from "./eids/prebid";
 import { disownEarlierIds, reconcile } from "./eids/tab";
 
 const POLL_MS = 1000; // Prebid.js has no event for an ID that arrives late.
+const MAX_RETRIES = 5; // For each consent choice.
 
 const options = document.currentScript?.dataset ?? {};
 const globals = window as unknown as Record<string, Prebid | undefined>;
@@ -18,11 +19,13 @@ let clockOffset: number | undefined;
 let hasAskedForClock = false;
 let hasSynced = false;
 let hasNews = false;
+let retriesLeft = 0;
 
 const consent = watchConsent("consentCookies" in options, (byReader) => {
   // A sync that left before the platform had loaded may have been refused for want of this string.
   if (!byReader && !hasSynced) return;
   hasNews = true;
+  retriesLeft = MAX_RETRIES;
   setTimeout(check); // At once: the page may reload after a choice.
 });
 
@@ -42,7 +45,11 @@ function currentIds() {
   return { eids, eidsAt, needsClock: changed && !eidsAt };
 }
 
-// A failure is not retried: the cookies go with the next page, and the consent with the next auction.
+// IDs go with the next page's cookies, but after a refusal there may be no auction to carry the consent.
+function retryChoice(): void {
+  if (retriesLeft-- > 0) hasNews = true; // For the next poll.
+}
+
 function post(body: object): void {
   fetch(location.origin + "/_ts/api/v1/eids", {
     method: "POST",
@@ -50,13 +57,11 @@ function post(body: object): void {
     body: JSON.stringify(body),
     keepalive: true,
     referrerPolicy: "origin", // Under a page's no-referrer policy, Origin would be "null".
-  }).then(
-    (response) => {
-      learnClock(response.headers.get("Date"));
-      check();
-    },
-    () => undefined,
-  );
+  }).then((response) => {
+    learnClock(response.headers.get("Date"));
+    if (response.ok) check();
+    else retryChoice();
+  }, retryChoice);
 }
 
 function check(): void {

@@ -5,7 +5,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from edge_setup import USER_AGENT
 from harness import ROOT
 from playwright.sync_api import sync_playwright
 
@@ -50,8 +49,7 @@ def scripts(chromium, tmp_path_factory):
 @pytest.fixture
 def profile(chromium):
     """One reader's browser. An exception that reaches a page fails the test."""
-    # The default User-Agent says "Headless", which the bot gate refuses.
-    context = chromium.new_context(user_agent=USER_AGENT, ignore_https_errors=True)
+    context = chromium.new_context(ignore_https_errors=True)
     context.set_default_timeout(60000)
     errors = []
     context.on("weberror", lambda error: errors.append(error.error))

@@ -130,3 +130,17 @@ def test_a_broken_platform_costs_no_auction(start_reader):
     reader = start_reader()
     reader.profile.add_init_script("window.__tcfapi = window.__gpp = () => { throw new Error('broken') }")
     assert reader.open().start_prebid().bid_uids() == {PUBCID: [reader.cookie("_sharedid")]}
+
+
+def test_an_opt_out_whose_post_fails_is_sent_again(start_reader):
+    reader = start_reader(IN_TENNESSEE)
+    reader.set_cookie("us_privacy", "1YNN")
+    tab = reader.open()
+    ec = reader.cookie("ts-ec")
+    failures = [lambda route: route.abort(), lambda route: route.fulfill(status=503)]
+    tab.page.route("**/_ts/api/v1/eids", lambda route: failures.pop()(route), times=len(failures))
+    tab.run("platform.showGppDialog")
+    assert tab.syncs() == []
+    tab.run("platform.setGpp", US_OPT_OUT)
+    expect_withdrawal(reader, ec)
+    assert not failures

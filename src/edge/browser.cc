@@ -57,6 +57,14 @@ bool is_navigation(const http::Headers& headers) {
   return accepts_html(headers.value("Accept"));
 }
 
+bool withholds_cookies(const http::Head& request) {
+  return request.method != "GET" && equals_ignore_case(request.headers.value("Sec-Fetch-Site"), "cross-site");
+}
+
+bool opens_a_stream(const http::Headers& headers) {
+  return headers.lists("Upgrade", "websocket") || headers.lists("Accept", "text/event-stream");
+}
+
 const Platform* platform_of(std::string_view user_agent) {
   for (const Platform& platform : kPlatforms) {
     if (mentions(user_agent, platform.mark)) return &platform;

@@ -8,6 +8,12 @@ namespace adstate::edge {
 // Whether the request loads a top-level page.
 bool is_navigation(const http::Headers& headers);
 
+// Whether a navigation comes without its SameSite=Lax cookies, as a form posted from another site does.
+bool withholds_cookies(const http::Head& request);
+
+// Whether the request opens a WebSocket or an event stream, which lasts as long as its page.
+bool opens_a_stream(const http::Headers& headers);
+
 struct Platform {
   std::string_view mark;  // In the User-Agent.
   std::string_view name;

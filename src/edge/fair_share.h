@@ -32,6 +32,8 @@ class FairShare {
 
   // IPv6 counts by /64. A client that is not `limited` always gets a seat.
   Seat take(const net::Address& client, bool limited);
+  // The last quarter is for requests that end, so that open pages cannot keep new ones from loading.
+  bool has_room_for_a_stream() const { return in_use_ * 4 < connections_ * 3; }
 
  private:
   std::size_t connections_;

@@ -81,6 +81,8 @@ Task<> greet_reader(Visit& visit) {
   const consent::Verdict verdict = co_await apply_consent(visit, location);
   if (!verdict.allows()) co_return;
   const auto id = visit.id();
+  // The browser may hold an ID. A new cookie would replace it, and leave its record beyond any withdrawal.
+  if (!id && withholds_cookies(visit.request())) co_return;
   if (!visit.passes_bot_gate()) {
     if (!id) visit.state.counters.mints.count(MintOutcome::kBot);
     co_return;

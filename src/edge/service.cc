@@ -17,6 +17,8 @@ Task<> refuse(Visit& visit, int status, std::string_view text) {
 
 // The store works while the origin does, so a page waits only for the slower of the two.
 Task<> relay_visit(Visit& visit, Proxy& proxy, bool navigation) {
+  if (!proxy.seats().has_room_for_a_stream() && opens_a_stream(visit.headers()))
+    co_return co_await refuse(visit, 503, "Too many streams are open\n");
   const FairShare::Seat seat = proxy.seats().take(visit.client.address, visit.is_limited());
   if (!seat.granted())
     co_return co_await refuse(visit, 429, "Too many requests in progress from this address\n");

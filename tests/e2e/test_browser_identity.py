@@ -149,3 +149,14 @@ class TestInChromium:
         for _ in range(2):
             assert sorted(bid["bidderCode"] for bid in tab.run("site.auction")) == ["appnexus", "local"]
         assert tab.page.evaluate("pbjs.adUnits[0].bids") == unit["bids"]
+
+    def test_a_form_posted_from_another_site_does_not_replace_the_id(self, reader):
+        page = reader.open().page
+        ec = reader.cookie("ts-ec")
+        page.goto(f"https://player.video.example:{reader.edge.port.port}")
+        page.set_content(f'<form method="post" action="{reader.url()}/paid"><button>Pay</button></form>')
+        page.click("button")
+        page.wait_for_url("**/paid")
+        (posted,) = [request for request in reader.edge.origin.requests if request.target == "/paid"]
+        assert ec not in posted.headers.get("Cookie", "")
+        assert reader.cookie("ts-ec") == ec

@@ -389,3 +389,24 @@ def test_late_ids_are_taken_only_from_the_publishers_pages(edge):
     assert reply.headers["Date"] and reply.headers["Access-Control-Expose-Headers"] == "Date"
     assert edge.stored(ec) == {ID5: "five"}
     assert edge.node.metric("adstate_eid_sync_total", source="browser_sync", outcome="written") == 1
+
+
+def test_a_form_posted_from_another_site_mints_nothing(edge):
+    for method, site, mints in [
+        ("POST", "cross-site", False),
+        ("POST", "same-site", True),
+        ("GET", "cross-site", True),
+    ]:
+        reply = edge.port.request(
+            method, "/", headers=browser(dest="document", headers={"Sec-Fetch-Site": site})
+        )
+        assert (reply.status, bool(ec_cookie(reply))) == (200, mints), (method, site)
+
+
+def test_gdpr_covers_the_parts_of_member_states_that_have_their_own_codes(edge):
+    def minted_in(*countries):
+        return [code for code in countries if ec_cookie(edge.navigate(headers={"X-Geo-Country": code}))]
+
+    assert minted_in("GF", "GP", "MF", "MQ", "RE", "YT", "AX", "MU") == ["MU"]
+    assert edge.reload({"consent": {"gdpr": {"applies_in": ["FI", "GP"]}}})
+    assert minted_in("AX", "GP", "RE") == ["RE"]

@@ -209,7 +209,9 @@ def test_a_slow_reader_holds_the_origin_back(bare):
     assert sent < total / 4  # What the kernel's buffers hold.
     read_head(client)
     while sent:
-        sent -= len(client.recv(MEGABYTE))
+        piece = client.recv(MEGABYTE)
+        assert piece
+        sent -= len(piece)
 
 
 def test_a_response_that_breaks_off_is_not_passed_as_whole(bare):
@@ -330,6 +332,19 @@ def test_slow_uploads_from_one_address_leave_connections_for_others(start_edge, 
         read_head(client)
     upload_slowly("2001:db8::5")
     assert "2001:db8::5" in bare.accept()[1]
+
+
+@pytest.mark.parametrize(
+    "lines", ["Connection: Upgrade\r\nUpgrade: websocket\r\n", "Accept: text/event-stream\r\n"]
+)
+def test_open_streams_leave_connections_for_pages(start_edge, cleanup, lines):
+    bare = BareOrigin(start_edge, cleanup, max_connections=4)
+    for _ in range(3):
+        bare.send("GET /live", lines)
+        bare.accept()
+    assert read_head(bare.send("GET /live", lines)).startswith("HTTP/1.1 503")
+    bare.send("GET /story")
+    assert bare.accept()[1].startswith("GET /story")
 
 
 def test_a_hanging_origin_does_not_hold_up_a_stop(start_edge, cleanup):

@@ -1,21 +1,10 @@
-"""The edge in front of the real Prebid Server Go, whose bidder is a mock.
-
-PREBID_SERVER_GO is the program. It needs its source's `static` folder, which is looked for beside it and in a
-`prebid-server` folder beside it.
-"""
+"""The edge in front of the real Prebid Server Go (PREBID_SERVER_GO), whose bidder is a mock."""
 
 import json
-import os
-from pathlib import Path
 
 import pytest
-import yaml
 from edge_setup import CALIFORNIA, GERMANY, GPP_ALLOWS, ID5, OPTED_OUT, eids, tc_string
-from harness import free_port
-
-PROGRAM = os.environ.get("PREBID_SERVER_GO")
-
-pytestmark = pytest.mark.skipif(not PROGRAM, reason="PREBID_SERVER_GO does not name Prebid Server Go")
+from prebid_servers import start_go_server
 
 
 def bid_as_appnexus(request):
@@ -32,26 +21,8 @@ def bidder(start_mock):
 
 @pytest.fixture
 def prebid_server_url(start_program, start_mock, bidder, tmp_path):
-    beside = Path(PROGRAM).resolve().parent
-    static = next(path for path in (beside / "static", beside / "prebid-server/static") if path.is_dir())
-    folder = tmp_path / "prebid-server"
-    folder.mkdir()
-    (folder / "static").symlink_to(static)
-    port = free_port()
-    config = {
-        "host": "127.0.0.1",
-        "port": port,
-        "admin": {"enabled": False},
-        "gdpr": {"enabled": False, "default_value": "0", "live_gvl_refresh_interval_seconds": 0},
-        "currency_converter": {"fetch_url": "", "fetch_interval_seconds": 0},
-        "adapters": {info.stem: {"disabled": True} for info in static.glob("bidder-info/*.yaml")}
-        | {"appnexus": {"endpoint": bidder.url}},
-    }
-    (folder / "pbs.yaml").write_text(yaml.safe_dump(config))
-    # No setting stops its first fetch of the vendor list, so all that is not loopback goes to a dead end.
-    dead_end = start_mock(lambda _: (502, {}, "")).url
-    start_program([PROGRAM], port, 60, cwd=folder, env={"HTTP_PROXY": dead_end, "HTTPS_PROXY": dead_end})
-    return f"http://127.0.0.1:{port}"
+    dead_end = start_mock(lambda _: (502, {}, ""))
+    return start_go_server(start_program, tmp_path, bidder.url, dead_end.url).url
 
 
 def test_ids_and_consent_reach_the_bidder_and_its_bid_reaches_the_page(start_edge, prebid_server_url, bidder):

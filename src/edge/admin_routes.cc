@@ -48,7 +48,10 @@ Task<> show_reader(Visit& visit, identity::EcId id, Purpose purpose) {
 Task<> erase_reader(Visit& visit, identity::EcId id) {
   using enum identity::Withdrawal;
   http::Exchange& exchange = visit.exchange;
-  const identity::Withdrawal outcome = co_await visit.state.identities.erase(id, visit.patient_deadline());
+  const auto if_unknown =
+      visit.settings().ec.remint_unknown ? identity::IfUnknown::kIgnore : identity::IfUnknown::kTombstone;
+  const identity::Withdrawal outcome =
+      co_await visit.state.identities.erase(id, visit.patient_deadline(), if_unknown);
   if (outcome == kNoRecord) co_return co_await answer_json_error(exchange, 404, kNoRecordText);
   if (outcome == kFailed) co_return co_await answer_json_error(exchange, 503, kNoStoreText);
   if (outcome != kRepeated) log::info("an operator erased a reader");

@@ -32,11 +32,14 @@ identity::Profile profile_of(const Visit& visit, const geo::Location& location,
   return profile;
 }
 
-Task<MintOutcome> mint_id(Visit& visit, const identity::Profile& profile, Deadline deadline) {
+// Takes one from what the client's address may add to the store.
+bool may_add_record(const Visit& visit) {
   const auto per_minute = static_cast<double>(visit.settings().mints_per_minute);
-  if (!visit.within(visit.state.limits.mints, {.per_second = per_minute / 60, .burst = per_minute})) {
-    co_return MintOutcome::kRateLimited;
-  }
+  return visit.within(visit.state.limits.mints, {.per_second = per_minute / 60, .burst = per_minute});
+}
+
+Task<MintOutcome> mint_id(Visit& visit, const identity::Profile& profile, Deadline deadline) {
+  if (!may_add_record(visit)) co_return MintOutcome::kRateLimited;
   const identity::Offer offer = offer_of(visit, browser_ids(visit));
   const auto id = co_await visit.state.identities.mint(visit.settings().ec, visit.client.address, profile,
                                                        offer, deadline);
@@ -60,10 +63,14 @@ bool withdraws_id(const Visit& visit) {
 
 Task<> withdraw_id(Visit& visit) {
   if (const auto id = visit.id()) {
-    const auto outcome =
-        co_await visit.state.identities.withdraw(*id, visit.client.address, visit.store_deadline());
+    // An import may yet bring the record, so even an unknown ID needs a tombstone. Cookies can be forged.
+    const bool migrating = !visit.settings().ec.remint_unknown;
+    const bool vouched = migrating && may_add_record(visit);
+    const auto outcome = co_await visit.state.identities.withdraw(
+        *id, visit.client.address, visit.store_deadline(),
+        vouched ? identity::IfUnknown::kTombstone : identity::IfUnknown::kIgnore);
     // The cookie is then the only trace of what must still be withdrawn.
-    if (outcome == identity::Withdrawal::kFailed) co_return;
+    if (outcome == identity::Withdrawal::kFailed || (migrating && !vouched)) co_return;
   }
   visit.expire_id_cookie();
 }

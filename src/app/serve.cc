@@ -56,9 +56,11 @@ std::string layout_of(const Configuration& configuration) {
   std::set<std::string> keyspaces;
   for (const auto& [name, store] : configuration.stores.stores()) {
     for (const store::Keyspace& keyspace : store.keyspaces) {
-      keyspaces.insert(
-          fmt::format("{} {} {} {} {} {}\n", name, keyspace.name, store.plan.traits.remote && keyspace.keyed,
-                      static_cast<int>(keyspace.format), keyspace.go_snappy, keyspace.java_prefix));
+      // Cassandra chooses at start-up whether writes need transactions.
+      const bool transactions = store.type == "cassandra" && keyspace.keyed;
+      keyspaces.insert(fmt::format("{} {} {} {} {} {}\n", name, keyspace.name, transactions,
+                                   static_cast<int>(keyspace.format), keyspace.go_snappy,
+                                   keyspace.java_prefix));
     }
   }
   for (const std::string& keyspace : keyspaces) layout += keyspace;
@@ -67,7 +69,8 @@ std::string layout_of(const Configuration& configuration) {
 
 // What only takes effect at start-up.
 std::string fixed_settings_of(const Configuration& configuration) {
-  std::string settings = fmt::format("{} {}\n", configuration.node.threads, configuration.node.data_dir);
+  std::string settings = fmt::format("{} {} {}\n", configuration.node.threads, configuration.node.data_dir,
+                                     configuration.node.limits.max_buffered_bytes);
   for (const auto& [name, store] : configuration.stores.stores()) {
     settings += store.block.effective_yaml();
     for (const store::Keyspace& keyspace : store.keyspaces)
@@ -76,10 +79,11 @@ std::string fixed_settings_of(const Configuration& configuration) {
   return settings;
 }
 
-void reload(const Configuration& current, std::list<LoopThread>& loops) {
+void reload(Configuration& current, std::list<LoopThread>& loops) {
   auto newer = Configuration::load(current.document.file_name());
   if (newer && layout_of(**newer) != layout_of(current)) {
-    newer = failure("changing ports, or which applications exist and where they are stored, needs a restart");
+    newer =
+        failure("changing ports, which applications exist, or where and how they are stored needs a restart");
   }
   // An operator waits for this answer, so it must not be held back as a repeat.
   log::forget_repeats();
@@ -89,9 +93,13 @@ void reload(const Configuration& current, std::list<LoopThread>& loops) {
   }
   apply_log_settings(**newer);
   if (fixed_settings_of(**newer) != fixed_settings_of(current)) {
-    log::warn("changes to threads, data_dir, stores and quotas take effect at the next restart");
+    log::warn(
+        "changes to threads, data_dir, max_buffered_bytes, stores and quotas take effect at the next "
+        "restart");
   }
   for (LoopThread& loop : loops) loop.reload(**newer);
+  current.node.drain_delay = (*newer)->node.drain_delay;
+  current.node.drain_timeout = (*newer)->node.drain_timeout;
   log::info("reloaded the settings");
 }
 

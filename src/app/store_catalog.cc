@@ -95,6 +95,7 @@ void StoreCatalog::check_claims() const {
 Fallible<> StoreCatalog::lock_data_dir(const std::string& data_dir) {
   std::error_code reported_by_open;
   if (std::filesystem::create_directories(data_dir, reported_by_open)) chmod(data_dir.c_str(), S_IRWXU);
+  mkdir((data_dir + "/stores").c_str(), S_IRWXU);  // A data_dir that was there already may be open to all.
   data_lock_ =
       Descriptor(::open((data_dir + "/lock").c_str(), O_CREAT | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR));
   if (data_lock_) {

@@ -9,6 +9,7 @@ namespace {
 
 constexpr int kMaxAcceptsInTurn = 64;
 constexpr int kMaxDisplacementSearch = 256;
+constexpr Seconds kMinAgeToCutOff{1};
 constexpr Millis kAcceptPause{10};
 constexpr Millis kDrainPollInterval{10};
 // Closing a socket that has unread bytes resets it, which can destroy a response still on its way.
@@ -132,15 +133,24 @@ Task<> Server::pause_accepting(Port& port) {
 }
 
 bool Server::displace_one() {
+  Connection* chosen = nullptr;
   for (int i = 0; i < kMaxDisplacementSearch && !connections_.empty(); ++i) {
     Connection& oldest = *connections_.front();
     connections_.splice(connections_.end(), connections_, oldest.place);
-    if (oldest.in_request && !oldest.exchange.waiting_on_client_) continue;
-    oldest.port.displaced.add();
-    oldest.exchange.stream().abort();
-    return true;
+    if (!oldest.in_request || oldest.exchange.waiting_on_client_) {
+      chosen = &oldest;
+      break;
+    }
+    // As a last resort, or a hanging origin could keep every connection from the other ports.
+    if (chosen == nullptr && !oldest.exchange.stream().aborted() &&
+        loop_.turn_start() - oldest.exchange.arrived() > kMinAgeToCutOff) {
+      chosen = &oldest;
+    }
   }
-  return false;
+  if (chosen == nullptr) return false;
+  chosen->port.displaced.add();
+  chosen->exchange.stream().abort();
+  return true;
 }
 
 Task<> Server::serve(Port& port, Descriptor socket, net::Address peer) {
@@ -160,12 +170,16 @@ Task<> Server::serve(Port& port, Descriptor socket, net::Address peer) {
 Task<> Server::serve_requests(Port& port, Connection& connection) {
   Exchange& exchange = connection.exchange;
   Reader& reader = exchange.reader();
+  Deadline idle_until;  // Past, until a request has been answered.
   while (true) {
-    const Result<> head =
-        co_await reader.read_head(Expecting::kRequest, exchange.transfer_deadline());
-    if (!head &&
-        (head.error() == Error::kClosed || (head.error() == Error::kTimeout && reader.unread().empty())))
-      co_return;
+    const Result<> head = co_await reader.read_head(Expecting::kRequest, exchange.transfer_deadline());
+    if (!head && head.error() == Error::kClosed) co_return;
+    if (!head && head.error() == Error::kTimeout && reader.unread().empty()) {
+      // What came was no request, such as a line break after a body, so the connection is still idle.
+      reader.release();
+      if (steady_now() >= idle_until || !co_await exchange.stream().wait_readable(idle_until)) co_return;
+      continue;
+    }
     exchange.reset(steady_now());
     connection.in_request = true;
     connections_.splice(connections_.end(), connections_, connection.place);
@@ -197,8 +211,8 @@ Task<> Server::serve_requests(Port& port, Connection& connection) {
       }
       co_return;
     }
-    if (reader.unread().empty() && !co_await exchange.stream().wait_readable(now + limits_.idle_timeout))
-      co_return;
+    idle_until = now + limits_.idle_timeout;
+    if (reader.unread().empty() && !co_await exchange.stream().wait_readable(idle_until)) co_return;
   }
 }
 

@@ -85,6 +85,14 @@ Task<Result<>> Stream::wait_for(Signal& readiness, Deadline deadline) {
 }
 
 Task<Result<>> Stream::wait_readable(Deadline deadline) {
+  // A TLS read, or one that filled its buffer, does not show whether it took the last byte.
+  if (char byte = 0; !drained_ && !hung_up_) {
+    if (secure()) {
+      static_cast<void>(tls_outcome(SSL_peek(tls_, &byte, 1)));
+    } else {
+      drained_ = recv(socket_.get(), &byte, 1, MSG_PEEK) < 0 && errno == EAGAIN;
+    }
+  }
   while (drained_ && !hung_up_) {
     const Result<> ready = co_await wait_for(readable_, deadline);
     if (!ready) co_return ready;
@@ -148,7 +156,8 @@ Result<std::size_t> Stream::try_write(std::span<const std::string_view> parts) {
     return tls_outcome(SSL_write(tls_, record.data(), static_cast<int>(record.size())));
   }
   std::array<iovec, 3> vectors{};
-  for (std::size_t i = 0; i < parts.size(); ++i) vectors[i] = {const_cast<char*>(parts[i].data()), parts[i].size()};
+  for (std::size_t i = 0; i < parts.size(); ++i)
+    vectors[i] = {const_cast<char*>(parts[i].data()), parts[i].size()};
   const msghdr message{.msg_iov = vectors.data(), .msg_iovlen = parts.size()};
   const ssize_t sent = syscall(SYS_sendmsg, socket_.get(), &message, MSG_NOSIGNAL);
   if (sent >= 0) return sent;

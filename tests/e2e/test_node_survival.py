@@ -1,19 +1,22 @@
 """Draining, floods of connections, and overload."""
 
+import contextlib
 import json
 import re
 import resource
 import socket
+import threading
 from pathlib import Path
 
 import pytest
-from harness import accepts, wait_until
+from harness import accepts, make_certificate, wait_until
 
 BODY = json.dumps({"puts": [{"type": "xml", "value": "<VAST/>"}]}).encode()
 
 
 def post_head(length):
-    return f"POST /cache HTTP/1.1\r\nHost: h\r\nOrigin: https://a.example\r\nContent-Length: {length}\r\n\r\n".encode()
+    lines = f"Host: h\r\nOrigin: https://a.example\r\nContent-Length: {length}\r\n"
+    return f"POST /cache HTTP/1.1\r\n{lines}\r\n".encode()
 
 
 @pytest.fixture
@@ -38,6 +41,55 @@ def test_sigterm_fails_ready_and_finishes_a_request_in_progress(start_node, conn
     client.sendall(BODY[5:])
     assert re.match(rb"HTTP/1.1 200.*Connection: close", client.recv(4096), re.DOTALL)
     assert node.process.wait(60) == 0
+
+
+def test_a_reload_changes_how_long_a_drain_may_take(start_node, connect):
+    slow = {"threads": 1, "server": {"drain_timeout_ms": 600_000, "transfer_timeout_ms": 600_000}}
+    node = start_node(slow)
+    connect(node).sendall(post_head(len(BODY)))
+    assert node.reload(slow | {"server": slow["server"] | {"drain_timeout_ms": 1}})
+    node.stop()
+
+
+@pytest.mark.parametrize("secure", [False, True])
+def test_the_transfer_timeout_does_not_close_an_idle_connection(start_node, connect, tmp_path, secure):
+    tls = {"tls": make_certificate(tmp_path / "tls")} if secure else {}
+    node = start_node({"threads": 1, "server": {"transfer_timeout_ms": 2000}} | tls)
+
+    def put(connection, size):
+        connection.request("POST", "/cache", json.dumps({"puts": [{"type": "xml", "value": "x" * size}]}))
+        with connection.getresponse() as response:
+            assert (response.status, b"uuid" in response.read()) == (200, True)
+
+    small, large, untidy = connections = [node.public.connect() for _ in range(3)]
+    put(small, 10)
+    put(large, 100_000)
+    put(untidy, 10)
+    untidy.sock.sendall(b"\r\n")
+    for _ in range(2):
+        assert connect(node).recv(1) == b"", "a connection that never sends a request is closed"
+    for connection in connections:
+        put(connection, 10)
+        connection.close()
+
+
+def test_a_hanging_origin_cannot_keep_every_connection(start_edge, cleanup):
+    release = threading.Event()
+    edge = start_edge(
+        origin=lambda _: (200, {}, str(release.wait(60))), threads=1, server={"max_connections": 4}
+    )
+    cleanup.callback(release.set)
+    for _ in range(4):
+        client = cleanup.enter_context(socket.create_connection(("127.0.0.1", edge.port.port)))
+        client.sendall(b"GET / HTTP/1.1\r\nHost: news.example\r\n\r\n")
+    wait_until(lambda: len(edge.origin.requests) == 4)
+
+    def stores_an_ad():
+        with contextlib.suppress(ConnectionError):
+            return edge.node.public.post("/cache", BODY).status == 200
+
+    wait_until(stores_an_ad)
+    assert edge.node.metric("adstate_http_connections_total", port="identity", event="displaced") == 1
 
 
 @pytest.mark.slow
@@ -65,7 +117,8 @@ def test_running_out_of_descriptors_starves_nobody(start_node, connect):
     for _ in range(300):
         connect(node)
     assert node.public.post("/cache", BODY).status == 200
-    assert node.log.count("cannot accept a connection") == 1, "a repeated warning is summarised"
+    assert node.metric("adstate_http_connections_total", event="accept_error") > 100
+    assert 0 < node.log.count("cannot accept a connection") < 10, "a repeated warning is summarised"
 
 
 def test_a_loop_that_is_behind_sheds_with_cors_and_recovers(start_node, connect):

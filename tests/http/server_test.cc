@@ -73,6 +73,19 @@ TEST_F(HttpTest, RepeatsOfTheApiKeyAreFree) {
   }
 }
 
+TEST_F(HttpTest, RepeatsAndChunkFramingAreBounded) {
+  const std::uint16_t port = serve(echo, {.max_head_bytes = 1000});
+  std::string repeats;
+  while (repeats.size() < 20 << 20) repeats += "x-pbc-api-key: " + std::string(200, 'k') + "\r\n";
+  const auto stream = open(port);
+  static_cast<void>(loop.run(stream->write(request_with(repeats), soon())));  // The server may close first.
+  EXPECT_THAT(receive(*stream), Not(HasSubstr("200 OK")));
+  for (const auto& [size, status] : {std::pair{8 << 10, "HTTP/1.1 200"}, {80 << 10, "HTTP/1.1 400"}}) {
+    const std::string body = "1;" + std::string(size - 4, 'x') + "\r\na\r\n0\r\n\r\n";
+    EXPECT_THAT(converse(port, request_with("Transfer-Encoding: chunked\r\n", body)), StartsWith(status));
+  }
+}
+
 TEST_F(HttpTest, AsksForABodyOnlyIfItWillReadIt) {
   const std::uint16_t port = serve(echo);
   const auto stream = open(port);

@@ -15,6 +15,7 @@ namespace adstate::config {
 namespace {
 
 constexpr std::uintmax_t kMaxFileBytes = 4 << 20;
+constexpr std::size_t kMaxMisspeltLetters = 2;
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -39,13 +40,16 @@ void find_unknown_keys(const detail::Node& block, std::vector<std::string>& prob
     };
     const auto nearest = std::ranges::min_element(block.children, {}, distance);
     if (nearest != block.children.end() && distance(*nearest) == 0) continue;
-    // "api_key:secret", with no space, is read as one key.
-    const std::string_view key = std::string_view(written.key).substr(0, written.key.find_first_of(":= "));
-    problems.push_back(fmt::format("{}: unknown key \"{}\"{}{}", written.place, key,
-                                   block.parent == nullptr ? "" : " in " + block.path(),
-                                   nearest == block.children.end()
-                                       ? ""
-                                       : fmt::format("; the nearest known key is \"{}\"", nearest->name)));
+    // In braces, the part of a secret after a comma is read as a key.
+    const bool is_misspelt = nearest != block.children.end() && distance(*nearest) <= kMaxMisspeltLetters;
+    const std::string key =
+        written.shape == detail::Value::Shape::kNull && !is_misspelt
+            ? "with no value"
+            : fmt::format("\"{}\"", written.key.substr(0, written.key.find_first_of(":= ")));
+    problems.push_back(fmt::format(
+        "{}: unknown key {}{}{}", written.place, key, block.parent == nullptr ? "" : " in " + block.path(),
+        nearest == block.children.end() ? ""
+                                        : fmt::format("; the nearest known key is \"{}\"", nearest->name)));
   }
 }
 
@@ -67,6 +71,18 @@ std::string search_for_file() {
   return {};
 }
 
+// For a service named adstate, Kubernetes sets ADSTATE_PORT=tcp://10.0.0.1:2424, ADSTATE_PORT_2424_TCP and
+// ADSTATE_SERVICE_HOST; for adstate-identity, the same under ADSTATE_IDENTITY.
+void drop_service_links(Environment& variables) {
+  for (const auto& [name, text] : Environment(variables)) {
+    if (!name.ends_with("_PORT") || !text.starts_with("tcp://")) continue;
+    const std::string service = name.substr(0, name.rfind('_')) + "_SERVICE_";
+    std::erase_if(variables, [&service, port = name](const auto& variable) {
+      return variable.first.starts_with(port) || variable.first.starts_with(service);
+    });
+  }
+}
+
 }  // namespace
 
 Environment read_environment() {
@@ -78,6 +94,7 @@ Environment read_environment() {
     if ((name.starts_with("ADSTATE_") || name.starts_with("PBC_")) && !text.empty())
       variables.emplace(name, text);
   }
+  drop_service_links(variables);
   return variables;
 }
 

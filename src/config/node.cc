@@ -1,10 +1,12 @@
 #include "config/node.h"
 
 #include <fmt/core.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <array>
+#include <sstream>
 
 #include "base/text.h"
 
@@ -55,6 +57,9 @@ class Converter {
       if (!child) return failure(child.error());
       child->key = pair.first.Scalar();
       child->place = place_of(pair.first.Mark());
+      // In braces, "api_key:secret" is one key, which a later message would print.
+      if (child->shape == Value::Shape::kNull && child->key.find_first_of(":= ") != std::string::npos)
+        return failure(child->place + ": a key and its value need a colon and a space between them");
       if (child->key == "<<") {
         merged = child->shape == Value::Shape::kList ? child->children : std::vector{*child};
       } else if (keys.insert(to_lower(child->key)).second) {
@@ -76,12 +81,65 @@ class Converter {
   std::size_t values_ = 0;
 };
 
+// Follows a parse that builds nothing, to catch two mistakes that yaml-cpp does not.
+struct Watch : YAML::EventHandler {
+  // At a comma outside any brackets, it stops advancing and finds empty documents until memory runs out.
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (std::exchange(last_start, mark.pos) == mark.pos)
+      throw YAML::ParserException(mark, "a stray comma or mark");
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnScalar(const YAML::Mark& mark, const std::string&, YAML::anchor_t, const std::string&) override {
+    last_text = mark;
+  }
+  void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                       YAML::EmitterStyle::value) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {
+  }
+  void OnMapEnd() override {}
+
+  void follow(const std::string& yaml) {
+    std::istringstream input(yaml);
+    last_start = -1;
+    for (YAML::Parser parser(input); parser.HandleNextDocument(*this);) {
+    }
+  }
+
+  int last_start = -1;
+  YAML::Mark last_text;
+};
+
+std::vector<YAML::Node> load_documents(const std::string& yaml) {
+  Watch watch;
+  watch.follow(yaml);
+  // An open quote takes in the rest of the file, secrets and all, unless the last line has no line break.
+  const YAML::Mark last_text = watch.last_text;
+  try {
+    watch.follow(yaml.substr(0, yaml.find_last_not_of(" \t\r\n") + 1));
+  } catch (const YAML::ParserException&) {
+    throw YAML::ParserException(last_text, "this quote is never closed");
+  }
+  return YAML::LoadAll(yaml);
+}
+
+// The causes of a syntax error that an editor does not show.
+std::string_view hint_for_line(std::string_view yaml, int number) {
+  for (; number > 0; --number) take_until(yaml, '\n');
+  const std::string_view line = take_until(yaml, '\n');
+  if (line.find('\t') != std::string_view::npos || line.find("\u00a0") != std::string_view::npos)
+    return "; use plain spaces, not tabs or no-break spaces";
+  return "";
+}
+
 }  // namespace
 
 Fallible<Value> parse_yaml(std::string_view yaml, const std::string& origin, bool with_lines) {
   Converter converter(origin, with_lines);
   try {
-    std::vector<YAML::Node> documents = YAML::LoadAll(std::string(yaml));
+    std::vector<YAML::Node> documents = load_documents(std::string(yaml));
     std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
     if (documents.size() > 1) {
       return failure(converter.place_of(documents[1].Mark()) +
@@ -89,7 +147,8 @@ Fallible<Value> parse_yaml(std::string_view yaml, const std::string& origin, boo
     }
     return documents.empty() ? Value() : converter.convert(documents[0], 0);
   } catch (const YAML::Exception& error) {
-    return failure(fmt::format("{}: not valid YAML: {}", converter.place_of(error.mark), error.msg));
+    return failure(fmt::format("{}: not valid YAML: {}{}", converter.place_of(error.mark), error.msg,
+                               hint_for_line(yaml, error.mark.line)));
   }
 }
 

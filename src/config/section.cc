@@ -167,7 +167,11 @@ std::string Section::text(std::string_view key, std::string_view otherwise) cons
   Node& node = node_->child(key);
   const std::string* given = scalar_of(node);
   const std::string_view value = given != nullptr ? *given : otherwise;
-  node.printed = in_quotes(value);
+  // A URL's query often carries a token.
+  const std::size_t query = starts_with_ignore_case(value, "http") ? value.find('?') : std::string_view::npos;
+  node.printed =
+      in_quotes(query == std::string_view::npos ? std::string(value)
+                                                : fmt::format("{}?<hidden>", value.substr(0, query)));
   return std::string(value);
 }
 
@@ -257,6 +261,10 @@ std::vector<Secret> Section::secrets(std::string_view key) const {
     return values;
   }
   Node& node = node_->child(key);
+  // Read as unset, it would leave a caller with only its weaker proofs.
+  const auto is_it = [key](const Value& written) { return equals_ignore_case(written.key, key); };
+  if (!node.value && node_->value && std::ranges::any_of(node_->value->children, is_it))
+    complain(node, R"(has no value; put quotes round one that starts with "#" or "&")");
   for (std::string& item : list_of(node, false).value_or(std::vector<std::string>())) {
     if (item.empty()) complain(node, "must not be empty");
     values.emplace_back(std::move(item));
@@ -266,6 +274,15 @@ std::vector<Secret> Section::secrets(std::string_view key) const {
 }
 
 std::vector<std::pair<std::string, Secret>> Section::secret_map(std::string_view key) const {
+  // Go also takes a list of blocks, and merges them. Its own example of Ignite's headers is one.
+  if (std::optional<Value>& list = node_->child(key).value; list && list->shape == Shape::kList) {
+    const auto is_block = [](const Value& item) { return item.shape == Shape::kMap; };
+    if (std::ranges::all_of(list->children, is_block)) {
+      for (const Value& item : std::exchange(list->children, {}))
+        list->children.insert(list->children.end(), item.children.begin(), item.children.end());
+      list->shape = Shape::kMap;
+    }
+  }
   const Section map = section(key);
   std::vector<std::pair<std::string, Secret>> pairs;
   if (!map.node_->value) return pairs;

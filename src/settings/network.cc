@@ -52,6 +52,14 @@ std::optional<http::Url> read_url(config::Section block, std::string_view key) {
 
 namespace {
 
+// An error names the path, which must therefore not be a private key.
+std::string read_pem_path(config::Section tls, std::string_view key) {
+  std::string path = tls.text(key);
+  if (path.find("-----BEGIN") == std::string::npos) return path;
+  tls.reject(key, "must name a file, not hold its contents");
+  return {};
+}
+
 std::optional<net::TlsContext> accept_or_reject(config::Section tls,
                                                 const Fallible<net::TlsContext>& context) {
   if (context) return *context;
@@ -62,18 +70,18 @@ std::optional<net::TlsContext> accept_or_reject(config::Section tls,
 }  // namespace
 
 std::optional<net::TlsContext> read_server_tls(config::Section tls) {
-  const std::string certificate = tls.text("certificate_file");
-  const std::string key = tls.text("key_file");
+  const std::string certificate = read_pem_path(tls, "certificate_file");
+  const std::string key = read_pem_path(tls, "key_file");
   if (certificate.empty() != key.empty()) tls.reject("", "needs both certificate_file and key_file");
   if (certificate.empty() || key.empty()) return std::nullopt;
   return accept_or_reject(tls, net::TlsContext::for_server(certificate, key));
 }
 
 std::optional<net::TlsContext> read_client_tls(config::Section tls, bool wanted) {
-  const net::TlsClientOptions options{.ca_file = tls.text("ca_file"),
+  const net::TlsClientOptions options{.ca_file = read_pem_path(tls, "ca_file"),
                                       .verify = !tls.flag("insecure_skip_verify", false),
-                                      .certificate_file = tls.text("certificate_file"),
-                                      .key_file = tls.text("key_file")};
+                                      .certificate_file = read_pem_path(tls, "certificate_file"),
+                                      .key_file = read_pem_path(tls, "key_file")};
   if (!wanted) return std::nullopt;
   if (!options.verify)
     tls.warn("insecure_skip_verify", "lets anyone on the path read and change the traffic");

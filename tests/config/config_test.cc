@@ -41,6 +41,7 @@ TEST(Config, NamesTheLineAndTheFix) {
       {"port: 1\nPort: 2", R"(c.yaml:2: "Port" is set twice; keep one)"},
       {"port: 1\n---\nport: 2", R"(c.yaml:3: a second YAML document; remove the "---" above)"},
       {"port: 1\nhosts: [a", "not valid YAML"},
+      {"port: 1\nprot:", R"(c.yaml:2: unknown key "prot")"},
       {"a: &a [*a]", "32 levels"},
   };
   for (const auto& [yaml, problem] : cases) EXPECT_THAT(outcome(yaml), HasSubstr(problem));

@@ -28,7 +28,8 @@ def test_rules_and_panels_are_valid(tmp_path):
 def test_every_series_and_label_that_they_name_is_exported(edge):
     text = edge.node.admin.get("/metrics").text
     # Go Prebid Cache's series keep its names, which break the conventions.
-    promtool("check", "metrics", input="".join(re.findall(r"^(?:# \w+ )?(?:adstate|process)_.*\n", text, re.M)))
+    ours = re.findall(r"^(?:# \w+ )?(?:adstate|process)_.*\n", text, re.MULTILINE)
+    promtool("check", "metrics", input="".join(ours))
     alerts = [rule["expr"] for rule in yaml.safe_load(ALERTS.read_text())["groups"][0]["rules"]]
     for query in alerts + QUERIES:
         for name, selector in re.findall(r"((?:adstate|process)_\w+)(\{.*?\})?", query):

@@ -6,7 +6,7 @@ import ssl
 
 import pytest
 import yaml
-from harness import adstate, make_certificate
+from harness import adstate, free_port, make_certificate
 
 KEY = "a-key-that-is-long-enough-0123456789"
 PUT = {"puts": [{"type": "xml", "value": "<VAST/>"}]}
@@ -35,6 +35,10 @@ def test_check_prints_settings_that_hide_secrets_and_starts_nothing(tmp_path):
     [
         ("\nadmin_prot: 1", 'config.yaml:2: unknown key "admin_prot"; the nearest known key is "admin_port"'),
         ("stores: {a: {type: rediss}}", "config.yaml:1: stores.a.type must be one of disk, memory, redis"),
+        ('port: 1\ndata_dir: "a\nthreads: 1\n', "config.yaml:2: not valid YAML: this quote is never closed"),
+        ("log:\n\tlevel: info", "use plain spaces, not tabs"),
+        ('{"port": 1},', "a stray comma"),
+        ("callers:\n a:\n  api_key: #x\n  networks: [10.0.0.0/8]", "callers.a.api_key has no value"),
         ("stores: {a: {}}", "stores.a.type is required"),
         ("stores: {../a: {type: disk}}", "needs another name"),
         ("applications: {a: {store: b}}", 'applications.a.store is "b", but the stores are'),
@@ -44,9 +48,58 @@ def test_check_prints_settings_that_hide_secrets_and_starts_nothing(tmp_path):
     ],
 )
 def test_a_bad_file_is_refused_with_its_line_and_fix(tmp_path, text, problem):
-    for result in (check(tmp_path, text), adstate("serve", cwd=tmp_path)):
+    (tmp_path / "config.yaml").write_text(text)
+    for command in ("check", "serve"):  # In this order, so that a file that passes is never served.
+        result = adstate(command, cwd=tmp_path)
         assert result.returncode == 1
         assert problem in result.stderr
+
+
+IGNITE = "stores: {a: {type: ignite, cache: {name: a}, %s}}"
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("data_dir: 'a\ncallers: {pbs: {api_key: hunter2}}\n", 1),
+        ("callers: {pbs: {api_key: a,hunter2}}", 1),
+        ("callers: {pbs: {api_key: *hunter2}}", 1),
+        ("callers: {api_key:hunter2}", 1),
+        ("tls: {certificate_file: '-----BEGIN PRIVATE KEY----- hunter2', key_file: a}", 1),
+        ("stores: {a: {type: redis, hosts: ['redis://:hunter2@h:1']}}", 1),
+        (IGNITE % "url: 'http://u:hunter2@h'", 1),
+        (IGNITE % "url: 'http://h', headers: {Authorization:Basic hunter2}", 1),
+        (IGNITE % "url: 'http://h', headers: {Authorization: Basic hunter2}", 0),
+        (IGNITE % "url: 'http://h/?password=hunter2'", 0),
+    ],
+)
+def test_check_prints_no_secret_that_is_mistyped_or_in_a_url(tmp_path, text, status):
+    result = check(tmp_path, text)
+    assert result.returncode == status
+    assert "hunter2" not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(
+    ("make", "limit", "problem"),
+    [
+        (lambda size: "#" * size, 4 << 20, "larger than"),
+        (lambda values: f"a: [{'1,' * (values - 2)}]", 100_000, "100000 values"),
+        (lambda levels: "a: " + "[" * levels + "]" * levels, 32, "32 levels"),
+    ],
+    ids=["bytes", "values", "levels"],
+)
+def test_a_files_limits_are_exact(tmp_path, make, limit, problem):
+    assert problem not in check(tmp_path, make(limit)).stderr
+    assert problem in check(tmp_path, make(limit + 1)).stderr
+
+
+def test_the_variables_that_kubernetes_makes_for_a_service_set_nothing(tmp_path):
+    links = {}
+    for service in ("ADSTATE", "ADSTATE_IDENTITY", "PBC"):
+        links |= {f"{service}_{name}": "tcp://10.0.0.1:80" for name in ("PORT", "PORT_80_TCP")}
+        links |= {f"{service}_SERVICE_HOST": "10.0.0.1", f"{service}_SERVICE_PORT": "80"}
+    result = check(tmp_path, "port: 2000", env=links)
+    assert (result.stderr, result.stdout) == ("", check(tmp_path, "port: 2000").stdout)
 
 
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path):
@@ -71,6 +124,20 @@ def test_a_cache_runs_without_a_data_folder_but_module_data_does_not(start_node)
     node.stop()
     node.configure({"data_dir": "/proc/none"} | modules(KEY))
     assert "cannot write to data_dir" in adstate("serve", "--config", node.config_file).stderr
+
+
+def test_stores_are_private_in_a_data_folder_that_is_not(start_node, tmp_path):
+    (tmp_path / "open").mkdir(0o755)
+    start_node({"data_dir": str(tmp_path / "open")} | modules(KEY))
+    assert (tmp_path / "open/stores/default").is_dir()
+    assert [path for path in (tmp_path / "open").iterdir() if path.stat().st_mode & 0o077] == []
+
+
+def test_sighup_adds_the_first_caller_of_ads_in_redis(start_node):
+    redis = {"type": "redis", "hosts": [f"127.0.0.1:{free_port()}"]}
+    node = start_node({"stores": {"a": redis}, "applications": {"adstorage": {"store": "a"}}})
+    trusted = {"adstorage": {"store": "a", "callers": ["pbs"]}}
+    assert node.reload(node.config | modules(KEY) | {"applications": trusted}), node.log
 
 
 def test_sighup_changes_keys_and_certificates_under_an_open_connection(start_node, tmp_path):

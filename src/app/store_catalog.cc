@@ -81,7 +81,16 @@ const store::Plan* StoreCatalog::claim(
 }
 
 void StoreCatalog::check_claims() const {
+  bool default_budget_is_taken = false;
   for (const auto& [name, configured] : stores_) {
+    if (configured.type == "memory" && !configured.keyspaces.empty()) {
+      const config::Section block = name == kBackend ? configured.block.section("memory") : configured.block;
+      if (!block.has("max_bytes") && std::exchange(default_budget_is_taken, true)) {
+        block.reject("max_bytes",
+                     "is required: another memory store has the default budget, and two could pass the "
+                     "process's memory limit");
+      }
+    }
     if (configured.keyspaces.empty()) {
       if (configured.block.present())
         configured.block.warn("", "has no effect: no application or identity uses this store");

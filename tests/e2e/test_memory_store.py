@@ -113,6 +113,21 @@ def test_the_default_budget_is_half_of_a_limit(start_node):
     assert node.metric("adstate_store_quota_bytes", application="adstorage") == 256 * MEBIBYTE
 
 
+@pytest.mark.parametrize(
+    ("ads", "modules", "accepted"),
+    [({}, {}, False), ({"max_bytes": MEBIBYTE}, {}, True), ({}, {"max_bytes": MEBIBYTE}, True)],
+)
+def test_only_one_store_in_use_may_take_the_default_budget(tmp_path, ads, modules, accepted):
+    config = memory(**ads) | {
+        "stores": {"modules": {"type": "memory", **modules}, "unused": {"type": "memory"}},
+        "callers": CALLERS,
+        "applications": {"module": {"store": "modules", "callers": ["pbs"]}},
+    }
+    result = check(tmp_path, config)
+    assert (result.returncode == 0) == accepted, result.stderr
+    assert ("stores.modules.max_bytes is required" in result.stderr) != accepted, result.stderr
+
+
 def test_one_application_cannot_evict_anothers_entries(start_node):
     node = start_node(
         {

@@ -118,6 +118,13 @@ def test_tls_and_a_password(start_node, start_memcached, tmp_path, password, sta
     assert post_ad(node.public).status == status
 
 
+def test_a_server_that_wants_no_password_is_not_left_holding_it(start_node, start_memcached):
+    start_memcached(port := free_port())
+    node = start_node(ads_on(store_at([port]) | {"username": "adstate", "password": "secret"}))
+    assert put_ad(node.public)
+    assert ttl_at(port, "login") is None
+
+
 def test_auto_discovery_follows_newer_lists_only(start_node, servers, discovery):
     ports = list(servers)
     discovery.nodes = 7, ports[:1]

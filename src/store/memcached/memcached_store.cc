@@ -7,7 +7,6 @@ namespace {
 
 // Memcached's clock ticks once a second, and lags. The native header hides the extra time.
 constexpr Seconds kClockSlack{2};
-constexpr std::int64_t kAlreadyExpired = -1;
 
 std::string key_command(std::string_view verb, std::string_view key) {
   std::string out;

@@ -94,10 +94,11 @@ std::optional<ClusterConfig> read_cluster_config(std::string_view frame) {
 }
 
 Task<Fallible<>> TextProtocol::greet(remote::Greeting& greeting) {
-  // With --auth-file, the first `set` of a connection is the login.
+  // With --auth-file, the first `set` of a connection is the login. Any other server would store it.
   const bool login = !username_.empty();
   std::string request =
-      login ? storage_command("set", "login", fmt::format("{} {}", username_, password_.reveal()), 0)
+      login ? storage_command("set", "login", fmt::format("{} {}", username_, password_.reveal()),
+                              kAlreadyExpired)
             : heartbeat();
   const Fallible<std::string> reply = co_await greeting.exchange(std::move(request));
   if (!reply) co_return failure(reply.error());

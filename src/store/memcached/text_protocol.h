@@ -11,6 +11,8 @@ namespace adstate::store::memcached {
 
 inline constexpr std::size_t kMaxItemKeyBytes = 250;
 
+inline constexpr std::int64_t kAlreadyExpired = -1;  // As an `expiry`.
+
 // `verb` is set, add or cas; only cas has a token.
 std::string storage_command(std::string_view verb, std::string_view key, std::string_view bytes,
                             std::int64_t expiry, std::string_view cas_token = {});

@@ -2,6 +2,7 @@
 
 import socket
 import subprocess
+from contextlib import suppress
 
 from harness import free_port, wait_until
 
@@ -9,7 +10,8 @@ from harness import free_port, wait_until
 DETECTION_MS = 1000
 # The least that the docs say identity needs in a cluster.
 ACL_USER = (
-    "user adstate on >open ~adstate:* +get +set +del +eval +getrange +info +scan +cluster|slots +asking"
+    "user adstate on >open ~adstate:* +get +set +del +eval +getrange +info +scan "
+    "+cluster|slots +cluster|nodes +asking"
 )
 LOGIN = {"username": "adstate", "password": "open"}
 
@@ -17,7 +19,9 @@ LOGIN = {"username": "adstate", "password": "open"}
 def read_reply(stream):
     line = stream.readline()
     mark, text = line[:1], line[1:-2].decode()
-    assert mark and mark != b"-", text
+    if not mark:
+        raise ConnectionResetError
+    assert mark != b"-", text
     if mark == b"+":
         return text
     if mark == b":":
@@ -63,7 +67,9 @@ class Redis:
                 return read_reply(stream)
 
     def is_primary(self):
-        return self("ROLE")[0] == b"master"
+        # A Sentinel disconnects the clients of the server that it promotes.
+        with suppress(ConnectionError):
+            return self("ROLE")[0] == b"master"
 
 
 class Replicated:
@@ -105,6 +111,15 @@ class Watched(Replicated):
             )
         hosts = [sentinel.address for sentinel in self.sentinels]
         self.store = {"type": "redis", "mode": "sentinel", "hosts": hosts, "primary_name": "main"} | LOGIN
+
+    def order_failover(self):
+        """The last Sentinel leads it. It refuses until it has heard from the replica."""
+
+        def accepted():
+            with suppress(AssertionError):
+                return self.sentinels[-1]("SENTINEL", "failover", "main")
+
+        wait_until(accepted, 60, "a Sentinel to begin the failover")
 
 
 class Cluster(Replicated):

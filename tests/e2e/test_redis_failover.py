@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 
 import pytest
 from edge_setup import ID5, OPTED_OUT, ec_cookie
-from fleet import VAST, ads_on, wait_for_store
+from fleet import VAST, ads_on, get_ad, post_ad, put_ad, wait_for_store
 from harness import wait_until
 from redis_servers import Cluster, Watched
+from transfer_setup import exported, run_identity
 
 pytestmark = pytest.mark.slow
 
@@ -118,7 +119,7 @@ def test_writes_follow_a_planned_failover(start_node, start_program, tmp_path):
     with under_load(start_node, redis.store) as load:
         ((_, replica),) = redis.pairs()
         ordered_at = time.monotonic()
-        redis.sentinels[0]("SENTINEL", "failover", "main")
+        redis.order_failover()
         wait_until(lambda: load.node.metric("adstate_store_failovers_total") >= 2, 60, "both loops to follow")
         followed_at = time.monotonic()
     lost = load.lost()
@@ -128,6 +129,35 @@ def test_writes_follow_a_planned_failover(start_node, start_program, tmp_path):
         f"\nSENTINEL FAILOVER: followed after {followed_at - ordered_at:.2f} s,"
         f" {len(load.failures)} calls failed, lost {len(lost)} of {len(load.acknowledged)}"
     )
+
+
+def test_no_write_is_acknowledged_while_a_replica_is_being_promoted(start_node, start_program, tmp_path):
+    redis = Watched(start_program, tmp_path)
+    node = start_node(ads_on(redis.store))
+    uuid = put_ad(node.public)
+    ((_, replica),) = redis.pairs()
+    # The Sentinel now waits in vain for the promotion, until it is told to give up.
+    replica("ACL", "SETUSER", "default", "-slaveof", "-replicaof")
+    redis.sentinels[-1]("SENTINEL", "set", "main", "failover-timeout", 600000)
+    redis.order_failover()
+    wait_until(lambda: post_ad(node.public).status == 503)
+    assert get_ad(node.public, uuid).text == VAST
+    redis.sentinels[-1]("SENTINEL", "set", "main", "failover-timeout", 1)
+    wait_until(lambda: post_ad(node.public).status == 200)
+
+
+def test_an_export_fails_rather_than_lack_keys_that_are_moving(start_edge, start_program, tmp_path):
+    cluster = Cluster(start_program, tmp_path, replicas=0, detection_ms=15000)
+    edge = start_edge({"store": "fleet"}, stores={"fleet": cluster.store})
+    wait_for_store(edge.node)
+    ec = edge.mint()
+    first, second = cluster.servers[:2]
+    first("CLUSTER", "SETSLOT", 0, "MIGRATING", second("CLUSTER", "MYID"))
+    done = run_identity(edge.node, "export")
+    assert done.returncode == 1
+    assert "the cluster is resharding" in done.stderr + edge.node.log
+    first("CLUSTER", "SETSLOT", 0, "STABLE")
+    assert set(exported(edge.node)) == {ec}
 
 
 def test_resharding_fails_no_call_and_loses_no_write(start_node, start_program, tmp_path):

@@ -67,6 +67,16 @@ def test_a_primary_that_became_a_replica_is_dialled_again(start_node, new_redis)
     assert "it has become a replica" in node.log
 
 
+def test_the_sentinel_with_the_newest_epoch_is_believed(start_node, start_program, new_redis, tmp_path):
+    old, new = new_redis().start(), new_redis().start()
+    hosts = []
+    for epoch, primary in enumerate([old, new, old]):
+        lines = f"sentinel monitor main 127.0.0.1 {primary.port} 2", f"sentinel config-epoch main {epoch % 2}"
+        hosts.append(Redis(start_program, tmp_path, *lines, sentinel=True).start().address)
+    node = start_node(ads_on({"type": "redis", "mode": "sentinel", "hosts": hosts, "primary_name": "main"}))
+    wait_until(lambda: post_ad(node.public).status == 200 and new("DBSIZE"))
+
+
 def test_a_full_server_refuses_writes_and_still_serves_reads(start_node, new_redis):
     redis = new_redis().start()
     node = start_node(ads_on(redis.store))
@@ -108,6 +118,14 @@ def test_identity_refuses_to_start_on_a_server_that_evicts(start_node, new_redis
     assert done.returncode == 1
     assert "maxmemory-policy is volatile-lru" in done.stderr
     assert put_ad(start_node(ads_on(store)).public)
+
+
+@pytest.mark.parametrize("appendonly", ["yes", "no"])
+def test_identity_warns_of_a_server_that_forgets_at_a_restart(start_edge, new_redis, appendonly):
+    redis = new_redis(f"appendonly {appendonly}").start()
+    edge = start_edge({"store": "fleet"}, stores={"fleet": redis.store})
+    assert edge.mint()
+    assert ("has appendonly off" in edge.node.log) == (appendonly == "no")
 
 
 def test_identity_refuses_eviction_that_it_finds_later(start_edge, new_redis):

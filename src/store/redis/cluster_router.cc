@@ -13,12 +13,24 @@
 namespace adstate::store::redis {
 namespace {
 
+// While anything is wrong. It bounds what finding a new primary adds to an outage.
+constexpr Millis kTopologyPeriod{250};
 // While nothing is wrong. MOVED keeps the map right in between.
 constexpr Millis kQuietMapPeriod{5000};
 // As a slot changes hands, two nodes can each name the other for a moment.
 constexpr int kMaxRedirections = 12;
 constexpr int kRedirectionsWithoutPause = 2;
 constexpr Millis kRedirectionPause{5};
+
+std::uint64_t layout_of(std::vector<SlotRange> ranges) {
+  std::ranges::sort(ranges, {}, &SlotRange::first);
+  std::size_t layout = 0;
+  for (const SlotRange& range : ranges) {
+    boost::hash_combine(layout, range.first);
+    boost::hash_combine(layout, range.primary.text());
+  }
+  return layout;
+}
 
 class ClusterRouter : public Router {
  public:
@@ -58,6 +70,29 @@ class ClusterRouter : public Router {
     Primaries all{.layout = layout_};
     for (const net::HostPort& server : primaries_) all.connections.push_back(pool_.at(server));
     co_return all;
+  }
+
+  // A node that has given keys away still marks their slot as migrating, or else no longer owns it.
+  Task<Result<void>> confirm(std::uint64_t layout, Deadline deadline) override {
+    const std::array questions{command({"CLUSTER", "NODES"}), command({"CLUSTER", "SLOTS"})};
+    const Primaries all = co_await primaries(deadline);
+    for (const auto& node : all.connections) {
+      const Result<std::string> nodes = co_await node->call(questions[0], deadline);
+      const Result<std::string> slots = co_await node->call(questions[1], deadline);
+      if (!nodes || !slots) co_return tl::unexpected(nodes ? slots.error() : nodes.error());
+      if (nodes->starts_with('-')) {
+        log::warn("store {}: a listing needs +cluster|nodes", options_.store_name);
+      } else if (nodes->find("->-") != std::string::npos ||
+                 layout_of(read_slot_ranges(parse_reply(*slots), node->server().host)) != layout) {
+        log::warn("store {}: the cluster is resharding, so a listing could lack keys: try again afterwards",
+                  options_.store_name);
+        doubted_ = true;
+      } else {
+        continue;
+      }
+      co_return tl::unexpected(Error::kUnavailable);
+    }
+    co_return Result<void>();
   }
 
   bool healthy() const override {
@@ -102,27 +137,24 @@ class ClusterRouter : public Router {
       const auto node = pool_.at(server);
       const Result<std::string> frame = co_await node->call(question, topology_deadline(*node, options_));
       if (!frame) continue;
-      std::vector<SlotRange> ranges = read_slot_ranges(parse_reply(*frame), server.host);
-      if (!ranges.empty()) co_return adopt(std::move(ranges));
+      const std::vector<SlotRange> ranges = read_slot_ranges(parse_reply(*frame), server.host);
+      if (!ranges.empty()) co_return adopt(ranges);
       log::warn(
           "store {}: {} gave no map of slots: it must be in a cluster, and the user needs +cluster|slots",
           options_.store_name, server.text());
     }
   }
 
-  void adopt(std::vector<SlotRange> ranges) {
-    std::sort(ranges.begin(), ranges.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+  void adopt(const std::vector<SlotRange>& ranges) {
     const std::set<net::HostPort> former = std::exchange(primaries_, {});
     replicas_.clear();
     nodes_.resize(1);
     owners_.fill(0);
-    layout_ = 0;
+    layout_ = layout_of(ranges);
     for (const SlotRange& range : ranges) {
       std::fill(&owners_[range.first], &owners_[range.last] + 1, number_of(pool_.at(range.primary)));
       primaries_.insert(range.primary);
       replicas_.insert(range.replicas.begin(), range.replicas.end());
-      boost::hash_combine(layout_, range.first);
-      boost::hash_combine(layout_, range.primary.text());
     }
     for (const net::HostPort& server : former) {
       if (primaries_.contains(server)) continue;
@@ -147,7 +179,7 @@ class ClusterRouter : public Router {
   std::vector<std::shared_ptr<remote::Connection>> nodes_{nullptr};  // The first stands for no owner.
   std::set<net::HostPort> primaries_;
   std::set<net::HostPort> replicas_;
-  std::size_t layout_ = 0;
+  std::uint64_t layout_ = 0;
   SteadyTime read_at_;
   bool doubted_ = false;
   bool closing_ = false;

@@ -1,4 +1,7 @@
 // Routers with one primary for all keys: a fixed one, or the one that the Sentinels name.
+#include <algorithm>
+#include <list>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "store/redis/router.h"
@@ -7,6 +10,10 @@
 
 namespace adstate::store::redis {
 namespace {
+
+// A Sentinel that leads a failover takes at least 100 ms from choosing a replica to promoting it.
+constexpr Millis kSentinelPeriod{100};
+constexpr Millis kFirstAnswerPause{2};
 
 class PrimaryRouter : public Router {
  public:
@@ -49,44 +56,88 @@ class PrimaryRouter : public Router {
   std::uint64_t changes_ = 0;
 };
 
+// What one Sentinel says.
+struct Opinion {
+  net::HostPort primary;
+  std::uint64_t epoch = 0;  // Each failover raises it.
+  bool promoting = false;   // A replica is about to replace this primary, and gets no more of its writes.
+};
+
+// Every Sentinel is asked. One that is cut off from the others goes on naming the old primary, and only the
+// one that leads a failover knows of it before it is over.
 class SentinelRouter : public PrimaryRouter {
  public:
   SentinelRouter(const Route& route, std::string primary_name, Credentials credentials)
       : PrimaryRouter(route),
-        addresses_(route.hosts),
+        loop_(route.loop),
         primary_name_(std::move(primary_name)),
         options_(route.options),
         session_({.credentials = std::move(credentials)}),
         sentinels_(route.loop, session_, route.options),
-        watch_(route.loop, kTopologyPeriod, [this] { return find_primary(); }) {}
+        opinions_(route.hosts.size()) {
+    for (std::size_t i = 0; i < route.hosts.size(); ++i) {
+      watches_.emplace_back(route.loop, kSentinelPeriod, [this, i, sentinel = sentinels_.at(route.hosts[i])] {
+        return consult(*sentinel, opinions_[i]);
+      });
+    }
+  }
+
+  bool keeps_writes() const override { return !promoting_; }
 
   Task<> close() override {
-    closing_ = true;
-    co_await watch_.close();
+    for (remote::Chore& watch : watches_) co_await watch.close();
     co_await sentinels_.close();
     co_await PrimaryRouter::close();
   }
 
  private:
-  Task<> await_first_primary(Deadline deadline) override { co_await watch_.first_run(deadline); }
-
-  Task<> find_primary() {
-    const std::string question = command({"SENTINEL", "get-master-addr-by-name", primary_name_});
-    // Sentinels learn of a failover at different moments, so one is believed for as long as its answer works.
-    if (primary() != nullptr && primary()->down()) ++turn_;
-    for (std::size_t left = addresses_.size(); left > 0 && !closing_; --left, ++turn_) {
-      const auto sentinel = sentinels_.at(addresses_[turn_ % addresses_.size()]);
-      const Result<std::string> frame =
-          co_await sentinel->call(question, topology_deadline(*sentinel, options_));
-      if (!frame) continue;
-      const Reply answer = parse_reply(*frame);
-      if (const auto port = parse_number<std::uint16_t>(answer[1].text)) {
-        follow({std::string(answer[0].text), *port});
-        co_return;
-      }
-      log::warn("store {}: {} is not a Sentinel that knows the primary_name \"{}\"", options_.store_name,
-                sentinel->server().text(), primary_name_);
+  Task<> await_first_primary(Deadline deadline) override {
+    while (primary() == nullptr && steady_now() < deadline &&
+           !std::ranges::all_of(watches_, &remote::Chore::has_run)) {
+      co_await loop_.sleep_until(std::min(deadline, deadline_in(kFirstAnswerPause)));
     }
+  }
+
+  Task<> consult(remote::Connection& sentinel, std::optional<Opinion>& opinion) {
+    opinion = co_await ask(sentinel);
+    const auto& newest = *std::ranges::max_element(opinions_, {}, [](const std::optional<Opinion>& one) {
+      return one ? std::tuple(true, one->epoch, one->promoting) : std::tuple<bool, std::uint64_t, bool>();
+    });
+    promoting_ = newest && newest->promoting;
+    if (newest) follow(newest->primary);
+  }
+
+  Task<std::optional<Opinion>> ask(remote::Connection& sentinel) {
+    const Deadline deadline = topology_deadline(sentinel, options_);
+    const std::string state_question = command({"SENTINEL", "master", primary_name_});
+    const Result<std::string> state_frame = co_await sentinel.call(state_question, deadline);
+    if (!state_frame) co_return std::nullopt;
+    const Reply state = parse_reply(*state_frame);
+    const std::string_view stage = state.field("failover-state");
+    std::optional<net::HostPort> server = host_and_port(state.field("ip"), state.field("port"));
+    if (!server) {
+      log::warn(
+          "store {}: {} is not a Sentinel that knows the primary_name \"{}\", or needs +sentinel|master",
+          options_.store_name, sentinel.server().text(), primary_name_);
+    }
+    // From the promotion until the other replicas follow, that reply has the new epoch and the old address.
+    if (stage == "reconf_slaves" || stage == "update_config") {
+      const std::string question = command({"SENTINEL", "get-master-addr-by-name", primary_name_});
+      const std::string frame = (co_await sentinel.call(question, deadline)).value_or("");
+      const Reply address = parse_reply(frame);
+      server = host_and_port(address[0].text, address[1].text);
+    }
+    if (!server) co_return std::nullopt;
+    co_return Opinion{
+        .primary = std::move(*server),
+        .epoch = parse_number<std::uint64_t>(state.field("config-epoch")).value_or(0),
+        .promoting = stage == "select_slave" || stage == "send_slaveof_noone" || stage == "wait_promotion"};
+  }
+
+  static std::optional<net::HostPort> host_and_port(std::string_view host, std::string_view port) {
+    const std::optional<std::uint16_t> number = parse_number<std::uint16_t>(port);
+    if (!number) return std::nullopt;
+    return net::HostPort{std::string(host), *number};
   }
 
   void follow(const net::HostPort& server) {
@@ -96,14 +147,14 @@ class SentinelRouter : public PrimaryRouter {
     use(server);
   }
 
-  std::vector<net::HostPort> addresses_;
+  net::Loop& loop_;
   std::string primary_name_;
   remote::ConnectionOptions options_;
   Session session_;
   remote::Pool sentinels_;
-  std::size_t turn_ = 0;
-  bool closing_ = false;
-  remote::Chore watch_;
+  std::vector<std::optional<Opinion>> opinions_;  // None from a Sentinel that does not answer.
+  bool promoting_ = false;
+  std::list<remote::Chore> watches_;  // One each, so that a silent Sentinel delays no other.
 };
 
 }  // namespace

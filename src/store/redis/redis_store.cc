@@ -71,6 +71,7 @@ class RedisStore : public remote::RawStore {
   }
 
   Task<Result<bool>> put(remote::RawWrite write, Deadline deadline) override {
+    if (!router_->keeps_writes()) co_return tl::unexpected(Error::kUnavailable);
     const std::string request = put_command(write);
     const Result<std::string> frame = co_await router_->send(write.key, request, deadline);
     co_return understand(frame).map([](const Reply& reply) { return reply.type != Reply::Type::kNil; });
@@ -78,6 +79,7 @@ class RedisStore : public remote::RawStore {
 
   Task<Result<Erased>> erase(std::string_view key, std::optional<Version> if_version,
                              Deadline deadline) override {
+    if (!router_->keeps_writes()) co_return tl::unexpected(Error::kUnavailable);
     const std::string request = if_version
                                     ? command({"EVAL", kEraseIfVersion, "1", key, version_bytes(*if_version)})
                                     : command({"DEL", key});

@@ -88,6 +88,13 @@ const Reply& Reply::operator[](std::size_t index) const {
   return index < items.size() ? items[index] : nil;
 }
 
+std::string_view Reply::field(std::string_view name) const {
+  for (std::size_t i = 0; i < items.size(); i += 2) {
+    if (items[i].text == name) return (*this)[i + 1].text;
+  }
+  return {};
+}
+
 std::string_view Reply::error_code() const { return is_error() ? text.substr(0, text.find(' ')) : ""; }
 
 }  // namespace adstate::store::redis

@@ -21,6 +21,8 @@ struct Reply {
 
   // Nil, past the end.
   const Reply& operator[](std::size_t index) const;
+  // In an array of names and values. Empty if it has no such name.
+  std::string_view field(std::string_view name) const;
   bool is_error() const { return type == Type::kError; }
   // The first word of an error, else empty. The rest may quote a key or a password: never log it.
   std::string_view error_code() const;

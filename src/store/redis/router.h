@@ -21,13 +21,16 @@ class Router {
                                          Deadline deadline) = 0;
   // None, if they are not known by the deadline.
   virtual Task<Primaries> primaries(Deadline deadline) = 0;
+  // Fails if the servers themselves say that keys are moving between them, or have moved since `layout`.
+  virtual Task<Result<void>> confirm(std::uint64_t /*layout*/, Deadline /*deadline*/) {
+    co_return Result<void>();
+  }
+  // False while the primary would acknowledge writes that a failover is about to throw away.
+  virtual bool keeps_writes() const { return true; }
   virtual bool healthy() const = 0;
   virtual std::uint64_t failovers() const = 0;
   virtual Task<> close() = 0;
 };
-
-// How often a router may ask where the primaries are. It bounds what finding a new one adds to an outage.
-inline constexpr Millis kTopologyPeriod{250};
 
 // A server that is up has less time to say where the primaries are: another can be asked instead.
 inline Deadline topology_deadline(const remote::Connection& asked, const remote::ConnectionOptions& options) {

@@ -72,7 +72,11 @@ Task<Result<ScannedKeys>> scan_keys(Router& router, std::string pattern, std::st
     page.keys.push_back(std::move(at.keys.back()));
     at.keys.pop_back();
   }
-  if (servers_remain() || !at.keys.empty()) page.next_cursor = write_position(at);
+  if (servers_remain() || !at.keys.empty()) {
+    page.next_cursor = write_position(at);
+  } else if (const Result<void> whole = co_await router.confirm(at.layout, deadline); !whole) {
+    co_return tl::unexpected(whole.error());
+  }
   co_return page;
 }
 

@@ -10,7 +10,8 @@ struct ScannedKeys {
 };
 
 // Up to `limit` keys that match the pattern, from each primary in turn. The walk starts again if keys have
-// moved between servers since the cursor was made, so that none is passed over.
+// moved between servers since the cursor was made, and its last page fails if they are moving now: so none
+// is passed over unnoticed.
 Task<Result<ScannedKeys>> scan_keys(Router& router, std::string pattern, std::string_view cursor,
                                     std::size_t limit, Deadline deadline);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/log.h"
 #include "base/text.h"
 
 namespace adstate::store::redis {
@@ -35,6 +36,21 @@ std::vector<Step> opening_steps(const SessionOptions& options) {
   return steps;
 }
 
+// Only a warning: hosted services keep their data by replicas and snapshots that they do not show to a
+// client.
+Task<Fallible<>> check_persistence(remote::Greeting& greeting) {
+  std::string request = command({"INFO", "persistence"});
+  const Fallible<std::string> frame = co_await greeting.exchange(std::move(request));
+  if (!frame) co_return failure(frame.error());
+  if (info_field(parse_reply(*frame).text, "aof_enabled") == "0") {
+    log::warn(
+        "Redis at {} has appendonly off, so a restart loses the identity records and withdrawals since its "
+        "last snapshot, or all of them if it takes none",
+        greeting.server().text());
+  }
+  co_return Fallible<>();
+}
+
 }  // namespace
 
 std::string eviction_risk(const Reply& report) {
@@ -64,6 +80,7 @@ Task<Fallible<>> Session::greet(remote::Greeting& greeting) {
   Fallible<> verdict;
   if (options_.must_be_primary) verdict = co_await check_role(greeting);
   if (verdict && options_.must_not_evict) verdict = co_await check_eviction(greeting);
+  if (verdict && options_.must_not_evict) verdict = co_await check_persistence(greeting);
   co_return verdict;
 }
 
@@ -72,10 +89,7 @@ Task<Fallible<>> Session::check_role(remote::Greeting& greeting) {
   std::string hello = command({"HELLO", "2"});
   const Fallible<std::string> frame = co_await greeting.exchange(std::move(hello));
   if (!frame) co_return failure(frame.error());
-  const Reply fields = parse_reply(*frame);
-  for (std::size_t i = 0; i < fields.items.size(); i += 2) {
-    if (fields[i].text == "role" && fields[i + 1].text == "replica") co_return failure("it is a replica");
-  }
+  if (parse_reply(*frame).field("role") == "replica") co_return failure("it is a replica");
   co_return Fallible<>();
 }
 

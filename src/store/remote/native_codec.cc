@@ -1,10 +1,11 @@
 // The native format. Numbers are big-endian.
 //
 //   key    "adstate:" keyspace ":" key,  or  "adstate:" keyspace ":#" base64url(digest)
-//   value  0  0xAD            4  version, 8 bytes              24  if hashed: key length, 2 bytes, and the
-//   key
-//          1  layout, 1      12  expiry in Unix ms, 8 bytes        then the value, as one zstd frame if
-//          flagged 2  kind           20  written in Unix s, 4 bytes 3  flags
+//   value  0  0xAD         4  version, 8 bytes
+//          1  layout, 1   12  expiry in Unix ms, 8 bytes
+//          2  kind        20  written in Unix s, 4 bytes
+//          3  flags       24  if hashed: key length, 2 bytes, and the key
+//          then the value, as one zstd frame if flagged
 #include <fmt/core.h>
 #include <zstd.h>
 

@@ -143,5 +143,6 @@ def test_gos_secure_and_headers_through_a_proxy(start_node, start_mock, tmp_path
     )
     assert post_ad(node.public).status == status
     assert {request.headers["X-Token"] for request in proxy.requests} == (set() if secure else {"a-secret"})
+    assert all(one.headers.get_all("Content-Length") == [str(len(one.body))] for one in proxy.requests)
     assert post_ad(node.public, key="fails").status == 503
     assert "a-secret" not in node.log and "at fails" not in node.log

@@ -52,7 +52,7 @@ function(adstate_fuzzer name)
   target_link_libraries(${name}_fuzz PRIVATE ${arg_LINK} -fsanitize=fuzzer)
   set(corpus ${CMAKE_BINARY_DIR}/corpus/${name})
   file(MAKE_DIRECTORY ${corpus})
-  add_test(NAME fuzz_${name} COMMAND ${name}_fuzz -seed=1 -runs=20000 -max_total_time=5 -verbosity=0
+  add_test(NAME fuzz_${name} COMMAND ${name}_fuzz -seed=1 -runs=20000 -max_total_time=5 -timeout=30 -verbosity=0
                                      ${corpus} ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name})
 endfunction()
 

@@ -111,6 +111,7 @@ def test_a_low_descriptor_limit_bounds_the_connections(start_node, connect):
     assert "cannot accept" not in node.log
 
 
+@pytest.mark.slow  # UBSan itself needs descriptors.
 def test_running_out_of_descriptors_starves_nobody(start_node, connect):
     node = start_node({"threads": 1})
     resource.prlimit(node.process.pid, resource.RLIMIT_NOFILE, (100, 100))

@@ -16,7 +16,7 @@ test: install-build install-run install-test install-package $(TOOLS)
 	$(call compile,release)
 	build/venv/bin/python tests/jvm/prepare.py
 	ctest --test-dir build/release --output-on-failure -j 2
-	$(PYTEST)
+	MEMORY_CAP=2147483648 $(PYTEST)
 
 sanitize: install-build install-run install-test $(TOOLS)
 	$(call compile,asan)

@@ -1,6 +1,7 @@
 #include "app/node_settings.h"
 
 #include "app/machine.h"
+#include "base/memory_limit.h"
 #include "settings/network.h"
 
 namespace adstate::app {
@@ -49,7 +50,9 @@ NodeSettings read_node_settings(config::Section root) {
   // A proxied request takes two descriptors, and the stores need some.
   const std::size_t affordable = raise_open_file_limit() * 2 / 5;
   limits.max_connections = std::max<std::size_t>(std::min(connections, affordable) / node.threads, 1);
-  const auto buffered = server.integer<std::size_t>("max_buffered_bytes", 256 << 20, {1 << 20});
+  const auto buffered = server.integer<std::size_t>(
+      "max_buffered_bytes",
+      std::min<std::int64_t>(256 << 20, static_cast<std::int64_t>(usable_memory_bytes() / 8)), {1 << 20});
   limits.max_buffered_bytes = std::max(buffered / node.threads, std::min(buffered, kMinBufferedBytesForLoop));
   limits.max_queue_delay = read_millis(server, "max_queue_delay_ms", limits.max_queue_delay);
   limits.idle_timeout = read_millis(server, "idle_timeout_ms", limits.idle_timeout);

@@ -14,6 +14,9 @@
 namespace adstate::config {
 namespace {
 
+// What `adstate put` and `get` read.
+constexpr std::array kClientVariables{"ADSTATE_URL", "ADSTATE_CALLER", "ADSTATE_API_KEY",
+                                      "ADSTATE_PRIVATE_KEY"};
 constexpr std::uintmax_t kMaxFileBytes = 4 << 20;
 constexpr std::size_t kMaxMisspeltLetters = 2;
 
@@ -142,7 +145,7 @@ std::vector<std::string> Document::warnings() const {
   std::vector<std::string> warnings = source_->warnings;
   // Not an error: Kubernetes makes such variables for a service that is named adstate or pbc.
   for (const auto& [name, text] : source_->environment) {
-    if (source_->used_variables.contains(name) ||
+    if (source_->used_variables.contains(name) || std::ranges::count(kClientVariables, name) > 0 ||
         is_ignored_variable(source_->root, name.substr(name.find('_') + 1)))
       continue;
     warnings.push_back(fmt::format("{}: this variable sets nothing", name));

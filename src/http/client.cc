@@ -46,7 +46,9 @@ struct Client::Attempt {
   Millis patience{0};
   bool streamed = false;  // Some of the body is gone, so the request cannot be sent again.
 
-  Deadline next_deadline() const { return source != nullptr ? source->loop().turn_start() + patience : deadline; }
+  Deadline next_deadline() const {
+    return source != nullptr ? source->loop().turn_start() + patience : deadline;
+  }
   bool chunked() const { return source != nullptr && source->request().chunked; }
   bool on_last_piece() const { return source == nullptr || source->body_finished(); }
 };
@@ -96,7 +98,8 @@ std::optional<Reply> Client::take_idle() {
   while (!idle_.empty()) {
     std::unique_ptr<Reply::Connection> connection = std::move(idle_.back());
     idle_.pop_back();
-    if (loop_.turn_start() - connection->idle_since > kMaxIdleTime || connection->stream->gone_stale()) continue;
+    if (loop_.turn_start() - connection->idle_since > kMaxIdleTime || connection->stream->gone_stale())
+      continue;
     ++calls_;
     return Reply(*this, std::move(connection));
   }

@@ -56,8 +56,7 @@ Task<bool> Exchange::invite_body() {
       !request().headers.lists("expect", "100-continue")) {
     co_return true;
   }
-  co_return (co_await stream_.write("HTTP/1.1 100 Continue\r\n\r\n", transfer_deadline()))
-      .has_value();
+  co_return (co_await stream_.write("HTTP/1.1 100 Continue\r\n\r\n", transfer_deadline())).has_value();
 }
 
 Task<Result<std::string_view>> Exchange::read_body(std::size_t max_bytes) {

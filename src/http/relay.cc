@@ -39,7 +39,8 @@ Task<> relay(Reply& reply, Exchange& exchange, Millis patience) {
   const bool open_ended = !reader.finished() && !reader.head().content_length && reader.unread().empty();
   if (open_ended && !co_await exchange.send_piece({}, false)) co_return;
   do {
-    const Result<std::string_view> piece = co_await reader.read_piece(exchange.loop().turn_start() + patience);
+    const Result<std::string_view> piece =
+        co_await reader.read_piece(exchange.loop().turn_start() + patience);
     if (!piece || !co_await exchange.send_piece(*piece, reader.finished())) co_return;
   } while (!reader.finished());
 }

@@ -20,6 +20,8 @@ import yaml
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("ADSTATE_BINARY", ROOT / "build/release/adstate")).resolve()
+# Every server runs under this cap, in bytes, so that no limit is tried in endless memory. Sanitizers cannot.
+MEMORY_CAP = ["prlimit", f"--data={cap}"] if (cap := os.environ.get("MEMORY_CAP")) else []
 SHARED = ROOT.parent / "shared"
 
 
@@ -155,7 +157,7 @@ class Node:
         before = len(self.log)
         with self.log_file.open("a") as log:
             self.process = subprocess.Popen(
-                [*self.wrapper, BINARY, "serve", "--config", self.config_file],
+                [*MEMORY_CAP, *self.wrapper, BINARY, "serve", "--config", self.config_file],
                 env=clean_environment(self.env),
                 cwd=self.folder,
                 stdout=log,

@@ -2,6 +2,7 @@
 
 import json
 import re
+import resource
 import ssl
 
 import pytest
@@ -182,3 +183,14 @@ def test_stats_prints_totals_and_fails_on_the_wrong_port(start_node):
     )
     wrong = adstate("stats", "--admin-url", node.public.url)
     assert (wrong.returncode, "is it the admin port" in wrong.stderr) == (1, True)
+
+
+@pytest.mark.slow  # ASan cannot run under the limit.
+def test_default_budgets_fit_a_memory_limit(tmp_path):
+    limit = 256 << 20
+    result = check(tmp_path, "", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (limit, limit)))
+    settings = yaml.safe_load(result.stdout)
+    assert settings["backend"]["memory"]["max_bytes"] == limit // 2
+    assert (
+        settings["stores"]["default"]["cache_bytes"] == settings["server"]["max_buffered_bytes"] == limit // 8
+    )

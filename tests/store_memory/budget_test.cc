@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "base/files.h"
+#include "base/memory_limit.h"
 #include "store/memory/backend.h"
-#include "store/memory/memory_limit.h"
 #include "support/scratch.h"
 
 namespace adstate::store::memory {

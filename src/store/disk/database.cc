@@ -59,7 +59,7 @@ rocksdb::Options options_for(const Settings& settings, const rocksdb::Compaction
   options.compression = rocksdb::kLZ4Compression;
   options.compaction_filter = &filter;
   options.level_compaction_dynamic_level_bytes = true;
-  options.write_buffer_size = kWriteBufferBytes;
+  options.write_buffer_size = settings.write_buffer_bytes;
   options.max_write_buffer_number = 3;
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.02;

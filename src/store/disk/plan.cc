@@ -1,5 +1,6 @@
 #include "store/disk/plan.h"
 
+#include "base/memory_limit.h"
 #include "store/disk/disk_backend.h"
 
 namespace adstate::store {
@@ -8,6 +9,9 @@ Plan plan_disk(config::Section block) {
   constexpr std::int64_t kMaxReadThreads = 256;
   constexpr std::int64_t kHoursInAYear = 8760;
   disk::Settings settings;
+  const std::uint64_t usable = usable_memory_bytes();
+  settings.cache_bytes = std::min(settings.cache_bytes, usable / 8);
+  settings.write_buffer_bytes = std::min(settings.write_buffer_bytes, usable / 32);
   const auto read = [&](std::string_view key, std::uint64_t& setting, config::Range range) {
     setting = block.integer<std::uint64_t>(key, static_cast<std::int64_t>(setting), range);
   };

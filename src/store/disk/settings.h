@@ -24,6 +24,7 @@ inline constexpr std::size_t kWriteBufferBytes = 32 * kMebibyte;
 
 struct Settings {
   std::size_t cache_bytes = 256 * kMebibyte;
+  std::size_t write_buffer_bytes = kWriteBufferBytes;  // Each of three.
   // Room for RocksDB to flush its write buffers and open a new log, and so for withdrawals.
   std::uint64_t min_free_bytes = 4 * kWriteBufferBytes;
   std::size_t read_threads = 4;

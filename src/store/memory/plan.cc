@@ -1,7 +1,7 @@
 #include "store/memory/plan.h"
 
+#include "base/memory_limit.h"
 #include "store/memory/backend.h"
-#include "store/memory/memory_limit.h"
 #include "store/memory/table.h"
 
 namespace adstate::store {
@@ -19,7 +19,7 @@ memory::Compression read_compression(config::Section block) {
 
 Plan plan_memory(config::Section block) {
   const memory::Settings settings{.max_bytes = block.integer<std::uint64_t>(
-                                      "max_bytes", static_cast<std::int64_t>(memory::default_budget_bytes()),
+                                      "max_bytes", static_cast<std::int64_t>(usable_memory_bytes() / 2),
                                       {.min = memory::kMinQuotaBytes, .max = kMaxBudgetBytes}),
                                   .compression = read_compression(block),
                                   .snapshot = block.flag("snapshot", true)};

@@ -1,4 +1,4 @@
-#include "store/memory/memory_limit.h"
+#include "base/memory_limit.h"
 
 #include <sys/resource.h>
 #include <unistd.h>
@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-namespace adstate::store::memory {
+namespace adstate {
 
 std::optional<std::uint64_t> cgroup_memory_limit(std::string_view membership, const std::string& mount) {
   std::optional<std::uint64_t> lowest;
@@ -31,15 +31,15 @@ std::optional<std::uint64_t> cgroup_memory_limit(std::string_view membership, co
   return lowest;
 }
 
-std::uint64_t default_budget_bytes() {
+std::uint64_t usable_memory_bytes() {
   const auto machine = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   const auto container = cgroup_memory_limit(read_file("/proc/self/cgroup").value_or(""), "/sys/fs/cgroup");
-  std::uint64_t budget = std::min(machine / 4, container.value_or(UINT64_MAX) / 2);
+  std::uint64_t usable = std::min(machine / 2, container.value_or(UINT64_MAX));
   for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
     rlimit limit{};
-    if (getrlimit(resource, &limit) == 0) budget = std::min<std::uint64_t>(budget, limit.rlim_cur / 2);
+    if (getrlimit(resource, &limit) == 0) usable = std::min<std::uint64_t>(usable, limit.rlim_cur);
   }
-  return budget;
+  return usable;
 }
 
-}  // namespace adstate::store::memory
+}  // namespace adstate

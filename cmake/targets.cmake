@@ -65,6 +65,7 @@ function(adstate_embed target file symbol)
     COMMAND ${CMAKE_COMMAND} -Dfile=${file} -Dsymbol=${symbol} -Doutput=${output}
             -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
   target_sources(${target} PRIVATE ${output})
+  set_source_files_properties(${output} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
 # adstate_embed_script(TARGET ENTRY SYMBOL)

@@ -54,6 +54,7 @@ const store::Plan* StoreCatalog::claim(
   const auto found = stores_.find(name);
   if (found == stores_.end()) {
     std::vector<std::string_view> names;
+    names.reserve(stores_.size());
     for (const auto& [known, configured] : stores_) names.push_back(known);
     user.reject("store", fmt::format("is \"{}\", but the stores are: {}", name, fmt::join(names, ", ")));
     shape(store::Plan(), name);  // So that the keys which it reads are not reported as unknown too.

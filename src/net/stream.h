@@ -28,7 +28,7 @@ class Stream {
   Stream& operator=(const Stream&) = delete;
   ~Stream();
 
-  Task<Result<>> accept_tls(TlsContext context, Deadline deadline);
+  Task<Result<>> accept_tls(const TlsContext& context, Deadline deadline);
   Task<Result<>> connect_tls(TlsContext context, std::string host, Deadline deadline);
   bool secure() const { return tls_ != nullptr; }
 

@@ -13,22 +13,23 @@ constexpr int kZstdLevel = 3;
 class Lz4Codec final : public Codec {
  public:
   explicit Lz4Codec(const Recipe& recipe) : Codec(recipe), dictionary_(this->recipe().dictionary) {
-    LZ4_loadDict(&primed_, dictionary_.data(), size_of(dictionary_));
+    LZ4_loadDict(&primed_, dictionary_.data(), static_cast<int>(dictionary_.size()));
   }
 
  private:
-  static int size_of(std::span<const char> bytes) { return static_cast<int>(bytes.size()); }
-
   std::size_t encode(std::string_view value, std::span<char> out) const override {
     if (dictionary_.empty())
-      return LZ4_compress_default(value.data(), out.data(), size_of(value), size_of(out));
+      return LZ4_compress_default(value.data(), out.data(), static_cast<int>(value.size()),
+                                  static_cast<int>(out.size()));
     LZ4_stream_t stream = primed_;  // A copy costs far less than indexing the dictionary again.
-    return LZ4_compress_fast_continue(&stream, value.data(), out.data(), size_of(value), size_of(out), 1);
+    return LZ4_compress_fast_continue(&stream, value.data(), out.data(), static_cast<int>(value.size()),
+                                      static_cast<int>(out.size()), 1);
   }
 
   bool decode(std::string_view stored, std::span<char> out) const override {
-    return LZ4_decompress_safe_usingDict(stored.data(), out.data(), size_of(stored), size_of(out),
-                                         dictionary_.data(), size_of(dictionary_)) == size_of(out);
+    return LZ4_decompress_safe_usingDict(
+               stored.data(), out.data(), static_cast<int>(stored.size()), static_cast<int>(out.size()),
+               dictionary_.data(), static_cast<int>(dictionary_.size())) == static_cast<int>(out.size());
   }
 
   std::string_view dictionary_;

@@ -33,6 +33,8 @@ std::string Url::target() const { return (path.empty() ? "/" : path) + (query.em
 std::string percent_encode(std::string_view text) { return urls::encode(text, urls::unreserved_chars); }
 
 std::optional<std::string> percent_decode(std::string_view text, bool plus_is_space) {
+  if (text.find('%') == std::string_view::npos && text.find('+') == std::string_view::npos)
+    return std::string(text);
   const auto encoded = urls::make_pct_string_view(text);
   if (!encoded) return std::nullopt;
   urls::encoding_opts options;

@@ -21,7 +21,9 @@ def main() -> None:
             **edge(origin),
             "port": port,
             "threads": 2,
+            # Small, so that they fill in the first minutes and any later growth is a leak.
             "backend": {"memory": {"max_bytes": 128 << 20}},
+            "stores": {"default": {"type": "disk", "cache_bytes": 8 << 20}},
         }
         site = stack.enter_context(servers.adstate(settings, [servers.SERVER_CORE, servers.LOAD_CORE]))
         cache = servers.Server(site.process, port)

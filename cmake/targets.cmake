@@ -1,4 +1,5 @@
 add_library(server_libraries INTERFACE) # Every library under src, for the program to link.
+add_custom_target(unit_tests) # Every program that ctest runs, but for the fuzzers.
 
 # adstate_library(NAME [PUBLIC targets...] [PRIVATE targets...] [PACKAGES pkg-config names...])
 # Every .cc file of the current folder, as one static library.
@@ -32,9 +33,6 @@ function(adstate_test name)
   target_compile_options(${name}_test PRIVATE -O0) # Optimising assertions takes longer than running them.
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
-  if(NOT TARGET unit_tests)
-    add_custom_target(unit_tests)
-  endif()
   add_dependencies(unit_tests ${name}_test)
 endfunction()
 

@@ -3,6 +3,4 @@ target_include_directories(policy_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(policy_bench PRIVATE identity)
 # It counts in simulated time, so its result is the same on every machine and can be a test.
 add_test(NAME policy_bench COMMAND policy_bench 20)
-if(TARGET unit_tests)
-  add_dependencies(unit_tests policy_bench)
-endif()
+add_dependencies(unit_tests policy_bench)

@@ -1,6 +1,7 @@
 """Compares adstate with its peers. Comparisons whose peer is not given are skipped."""
 
 import argparse
+import resource
 import statistics
 import sys
 from functools import partial
@@ -264,14 +265,17 @@ class Benchmark:
             self.measure(work, [Contender("adstate", partial(servers.adstate, MODULES), larger)])
 
     def overload(self) -> None:
-        # Batches this large cost the server far more than the generator, which can then outrun it.
+        # Batches of many tiny values cost the server far more than the generator, which can then outrun it.
         with servers.adstate({"backend": {"memory": {"max_bytes": 128 << 20}}}) as server:
-            with load(server, {**BATCH, "bytes": 500, "puts": 256, "pool": 100}) as generator:
+            with load(
+                server, {**BATCH, "content": "incompressible", "bytes": 8, "puts": 256, "pool": 100}
+            ) as generator:
                 capacity = generator.run().per_second
-                sample = generator.run(rate=5 * capacity, connections=8000, millis=10_000)
+                sample = generator.run(rate=5 * capacity, connections=7000, millis=10_000)
             print(
                 f"Offered 5x its {capacity:,.0f} batches a second, it served {sample.per_second:,.0f} "
-                f"(p99 {sample.p99_micros / 1000:,.0f} ms), shed {sample.shed_share:.0%}, "
+                f"(p50 {sample.p50_micros / 1000:,.0f} ms, p99 {sample.p99_micros / 1000:,.0f} ms), "
+                f"shed {sample.shed_share:.0%}, "
                 f"and held {server.resident_bytes() >> 20} MiB.\n"
             )
 
@@ -313,6 +317,8 @@ def main() -> None:
     parser.add_argument("--millis", type=int, default=2000, help="the length of a round")
     parser.add_argument("--entries", type=int, default=1_000_000, help="for measuring memory")
     parser.add_argument("--chart", type=Path, help="write the comparisons to this SVG file")
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     benchmark = Benchmark(parser.parse_args())
     for group in benchmark.arguments.only:
         getattr(benchmark, group)()

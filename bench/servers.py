@@ -168,6 +168,7 @@ def nginx(
 class Sample:
     cpu_micros: float
     per_second: float
+    p50_micros: float
     p99_micros: float
     shed_share: float
 
@@ -191,6 +192,7 @@ class Load:
         return Sample(
             1e6 * cpu / good,
             good / result["seconds"],
+            result["p50"],
             result["p99"],
             result["shed"] / (good + result["shed"]),
         )

@@ -7,7 +7,7 @@
 namespace adstate::http {
 namespace {
 
-constexpr int kMaxAcceptsInTurn = 64;
+constexpr int kMaxAcceptsInTurn = 256;
 constexpr int kMaxDisplacementSearch = 256;
 constexpr Seconds kMinAgeToCutOff{1};
 constexpr Millis kAcceptPause{10};
@@ -137,7 +137,7 @@ bool Server::displace_one() {
   for (int i = 0; i < kMaxDisplacementSearch && !connections_.empty(); ++i) {
     Connection& oldest = *connections_.front();
     connections_.splice(connections_.end(), connections_, oldest.place);
-    if (!oldest.in_request || oldest.exchange.waiting_on_client_) {
+    if (oldest.in_request ? oldest.exchange.waiting_on_client_ : !oldest.exchange.stream().has_input()) {
       chosen = &oldest;
       break;
     }
@@ -151,6 +151,16 @@ bool Server::displace_one() {
   chosen->port.displaced.add();
   chosen->exchange.stream().abort();
   return true;
+}
+
+// One long turn is a hiccup, and two are overload. The limit then tightens until the queue is gone, or every
+// request that is served would have waited nearly as long as those that are shed.
+bool Server::should_shed(SteadyTime now) {
+  const SteadyTime::duration waited = now - loop_.turn_start();
+  const auto tight_limit = SteadyTime::duration(limits_.max_queue_delay) / 10;
+  if (loop_.last_turn() <= tight_limit) overloaded_ = false;
+  if (std::min(waited, loop_.last_turn()) > limits_.max_queue_delay) overloaded_ = true;
+  return overloaded_ && waited > tight_limit;
 }
 
 Task<> Server::serve(Port& port, Descriptor socket, net::Address peer) {
@@ -188,7 +198,7 @@ Task<> Server::serve_requests(Port& port, Connection& connection) {
       exchange.keep_alive_ = false;
       co_await exchange.respond_with(status_for(head.error()), kPlainText,
                                      fmt::format("{}\n", describe(head.error())));
-    } else if (loop_.lag(exchange.arrived()) > limits_.max_queue_delay) {
+    } else if (should_shed(exchange.arrived())) {
       port.shed.add();
       co_await port.service.shed(exchange);
     } else {

@@ -42,6 +42,7 @@ class Server {
   void accept_ready(Port& port);
   Task<> pause_accepting(Port& port);
   bool displace_one();
+  bool should_shed(SteadyTime now);
   Task<> serve(Port& port, Descriptor socket, net::Address peer);
   Task<> serve_requests(Port& port, Connection& connection);
 
@@ -53,6 +54,7 @@ class Server {
   std::list<Connection*> connections_;  // The one whose last request began longest ago is first.
   TaskGroup tasks_;
   bool draining_ = false;
+  bool overloaded_ = false;
 };
 
 }  // namespace adstate::http

@@ -39,10 +39,8 @@ class Loop {
   Task<> sleep_until(Deadline deadline);
   Task<> sleep_for(Millis time) { return sleep_until(deadline_in(time)); }
 
-  // How long events are waiting for the loop. One long turn is a hiccup and does not count; two are overload.
-  SteadyTime::duration lag(SteadyTime now) const {
-    return std::min(last_turn_, now - turn_start_.value_or(now));
-  }
+  // How long the previous batch of events took.
+  SteadyTime::duration last_turn() const { return last_turn_; }
   // When the loop took its current batch of events. Whatever watches a socket calls this for each event. It
   // also spares a long timeout the cost of reading the clock.
   SteadyTime turn_start() {

@@ -41,6 +41,8 @@ class Stream {
   Task<Result<>> write(std::string_view bytes, Deadline deadline) { return write({bytes, {}, {}}, deadline); }
   Task<Result<>> write(std::array<std::string_view, 3> parts, Deadline deadline);
 
+  // Whether bytes have arrived that no read has looked at yet.
+  bool has_input() const { return watched_ && !drained_; }
   // For a connection that should be silent: whether the other side has closed it or sent something.
   bool gone_stale();
   // Whether the last kClosed was an orderly end, not a reset.

@@ -287,4 +287,4 @@ def test_it_follows_a_node_that_joins_and_outlives_its_seed(servers, start_node,
     servers.seed.kill()
     wait_for_log(node, f"{WEST_1}:{servers.seed.port} is down")
     wait_until(lambda: all(post_ad(node.public).status == 200 for _ in range(40)), 60)
-    assert node.metric("adstate_store_up", store="fleet") == 1
+    wait_until(lambda: node.metric("adstate_store_up", store="fleet") == 1)

@@ -3,6 +3,9 @@
 #include <lz4.h>
 #include <zstd.h>
 
+#include <array>
+#include <atomic>
+
 namespace adstate::store::memory {
 namespace {
 
@@ -10,30 +13,89 @@ constexpr std::size_t kMinCompressedValueBytes = 64;
 // Level 5 saves another 8% of a creative for three times the CPU.
 constexpr int kZstdLevel = 3;
 
+// A larger value mostly repeats itself, and so gains little from a window.
+constexpr std::size_t kMaxWindowValueBytes = 32 * 1024;
+constexpr std::size_t kMaxThreadsWithWindows = 512;
+constexpr std::size_t kWindowSlackBytes =
+    64;  // LZ4 leaves its fast loop this far from the end of its output.
+
+std::size_t thread_number() {
+  static std::atomic<std::size_t> threads;
+  thread_local const std::size_t number = threads++;
+  return number;
+}
+
 class Lz4Codec final : public Codec {
  public:
-  explicit Lz4Codec(const Recipe& recipe) : Codec(recipe), dictionary_(this->recipe().dictionary) {
-    LZ4_loadDict(&primed_, dictionary_.data(), static_cast<int>(dictionary_.size()));
+  explicit Lz4Codec(const Recipe& recipe) : Codec(recipe), shared_(this->recipe().dictionary) {}
+
+  std::optional<std::string> expand(std::string_view stored, std::size_t value_bytes) const override {
+    if (Window* window = window_for(value_bytes)) {
+      if (window->dictionary.decode(stored, window->room()) != value_bytes) return std::nullopt;
+      return std::string(window->room().data(), value_bytes);
+    }
+    std::string value(value_bytes, '\0');
+    if (shared_.decode(stored, value) != value_bytes) return std::nullopt;
+    return value;
   }
 
  private:
+  struct Dictionary {
+    explicit Dictionary(std::string_view at) : bytes(at) {
+      LZ4_loadDict(&primed, bytes.data(), static_cast<int>(bytes.size()));
+    }
+
+    std::size_t encode(std::string_view value, std::span<char> out) const {
+      LZ4_stream_t stream = primed;  // A copy costs far less than indexing the dictionary again.
+      return LZ4_compress_fast_continue(&stream, value.data(), out.data(), static_cast<int>(value.size()),
+                                        static_cast<int>(out.size()), 1);
+    }
+
+    std::optional<std::size_t> decode(std::string_view stored, std::span<char> out) const {
+      const int size = LZ4_decompress_safe_usingDict(
+          stored.data(), out.data(), static_cast<int>(stored.size()), static_cast<int>(out.size()),
+          bytes.data(), static_cast<int>(bytes.size()));
+      return size < 0 ? std::nullopt : std::optional<std::size_t>(size);
+    }
+
+    std::string_view bytes;
+    LZ4_stream_t primed{};
+  };
+
+  // A copy of the dictionary with room for a value straight after it, where LZ4 is faster both ways. The
+  // format is the same.
+  struct Window {
+    explicit Window(std::string_view original)
+        : memory(std::string(original).append(kMaxWindowValueBytes + kWindowSlackBytes, '\0')),
+          dictionary({memory.data(), original.size()}) {}
+
+    std::span<char> room() { return std::span(memory).subspan(dictionary.bytes.size()); }
+
+    std::string memory;
+    Dictionary dictionary;
+  };
+
+  Window* window_for(std::size_t value_bytes) const {
+    const std::size_t thread = thread_number();
+    if (shared_.bytes.empty() || value_bytes > kMaxWindowValueBytes || thread >= windows_.size())
+      return nullptr;
+    if (!windows_[thread]) windows_[thread] = std::make_unique<Window>(shared_.bytes);
+    return windows_[thread].get();
+  }
+
   std::size_t encode(std::string_view value, std::span<char> out) const override {
-    if (dictionary_.empty())
-      return LZ4_compress_default(value.data(), out.data(), static_cast<int>(value.size()),
-                                  static_cast<int>(out.size()));
-    LZ4_stream_t stream = primed_;  // A copy costs far less than indexing the dictionary again.
-    return LZ4_compress_fast_continue(&stream, value.data(), out.data(), static_cast<int>(value.size()),
-                                      static_cast<int>(out.size()), 1);
+    if (Window* window = window_for(value.size())) {
+      char* const copy = window->room().data();
+      return window->dictionary.encode({copy, value.copy(copy, value.size())}, out);
+    }
+    if (!shared_.bytes.empty()) return shared_.encode(value, out);
+    return LZ4_compress_default(value.data(), out.data(), static_cast<int>(value.size()),
+                                static_cast<int>(out.size()));
   }
 
-  bool decode(std::string_view stored, std::span<char> out) const override {
-    return LZ4_decompress_safe_usingDict(
-               stored.data(), out.data(), static_cast<int>(stored.size()), static_cast<int>(out.size()),
-               dictionary_.data(), static_cast<int>(dictionary_.size())) == static_cast<int>(out.size());
-  }
-
-  std::string_view dictionary_;
-  LZ4_stream_t primed_{};
+  Dictionary shared_;
+  // Each is one thread's. They are kept here so that no copy of a dictionary outlives it.
+  mutable std::array<std::unique_ptr<Window>, kMaxThreadsWithWindows> windows_;
 };
 
 template <class T>
@@ -49,6 +111,15 @@ class ZstdCodec final : public Codec {
 
   bool valid() const { return encoding_ && decoding_; }
 
+  std::optional<std::string> expand(std::string_view stored, std::size_t value_bytes) const override {
+    thread_local const ZstdOwned<ZSTD_DCtx> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+    std::string value(value_bytes, '\0');
+    const std::size_t size = ZSTD_decompress_usingDDict(context.get(), value.data(), value.size(),
+                                                        stored.data(), stored.size(), decoding_.get());
+    if (size != value_bytes) return std::nullopt;
+    return value;
+  }
+
  private:
   std::size_t encode(std::string_view value, std::span<char> out) const override {
     thread_local const ZstdOwned<ZSTD_CCtx> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
@@ -60,12 +131,6 @@ class ZstdCodec final : public Codec {
     const std::size_t size =
         ZSTD_compress2(context.get(), out.data(), out.size(), value.data(), value.size());
     return ZSTD_isError(size) != 0 ? 0 : size;
-  }
-
-  bool decode(std::string_view stored, std::span<char> out) const override {
-    thread_local const ZstdOwned<ZSTD_DCtx> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
-    return ZSTD_decompress_usingDDict(context.get(), out.data(), out.size(), stored.data(), stored.size(),
-                                      decoding_.get()) == out.size();
   }
 
   ZstdOwned<ZSTD_CDict> encoding_;
@@ -88,12 +153,6 @@ std::optional<std::string_view> Codec::compress(std::string_view value, std::str
   const std::size_t size = encode(value, {buffer.data(), value.size()});
   if (size == 0 || size > value.size() - value.size() / 16) return std::nullopt;
   return std::string_view(buffer.data(), size);
-}
-
-std::optional<std::string> Codec::expand(std::string_view stored, std::size_t value_bytes) const {
-  std::string value(value_bytes, '\0');
-  if (!decode(stored, value)) return std::nullopt;
-  return value;
 }
 
 }  // namespace adstate::store::memory

@@ -37,14 +37,13 @@ class Codec {
   // A view of `buffer`, or nothing if too little would be saved to pay for expanding it.
   std::optional<std::string_view> compress(std::string_view value, std::string& buffer) const;
   // Nothing unless `stored`, which may be any bytes, gives exactly `value_bytes`.
-  std::optional<std::string> expand(std::string_view stored, std::size_t value_bytes) const;
+  virtual std::optional<std::string> expand(std::string_view stored, std::size_t value_bytes) const = 0;
 
  protected:
   explicit Codec(Recipe recipe) : recipe_(std::move(recipe)) {}
 
   // `out` is the size of the value. Gives the size of the result, or 0 if it does not fit.
   virtual std::size_t encode(std::string_view value, std::span<char> out) const = 0;
-  virtual bool decode(std::string_view stored, std::span<char> out) const = 0;
 
  private:
   Recipe recipe_;

@@ -18,8 +18,8 @@ inline constexpr std::size_t kMaxDictionaries = 8;
 // holds fragments of what it was learned from, so it is gone within a day of them.
 class Learner {
  public:
-  // One loop's hold on the current dictionary, so that a write touches nothing that other loops do. Lock it
-  // for as long as the result of codec_for is in use.
+  // One loop's hold on the current dictionary, so that using it writes nothing that other loops read. Lock
+  // it for as long as `current`, or the result of codec_for, is in use.
   struct Seat {
     std::mutex mutex;
     std::shared_ptr<const Codec> current;

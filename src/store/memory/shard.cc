@@ -74,13 +74,15 @@ void Shard::for_each_live(Segments::Id id, auto visit) const {
   }
 }
 
-tl::expected<Shard::Found, Miss> Shard::get(const Key& key, WallTime now, std::string& stored) const {
+tl::expected<Shard::Found, Miss> Shard::get(const Key& key, WallTime now, const Codec* held,
+                                            std::string& stored) const {
   const std::lock_guard lock(mutex_);
   const std::optional<Located> located = locate(key);
   if (!located) return tl::unexpected(departures_.reason(key.hash()));
   if (located->header.expires_at() <= now) return tl::unexpected(Miss::kExpired);
   read_value(located->value, located->header, stored);
-  return Found{located->header, codecs_[located->header.codec].codec};
+  const std::shared_ptr<const Codec>& codec = codecs_[located->header.codec].codec;
+  return Found{located->header, codec.get(), codec.get() == held ? nullptr : codec};
 }
 
 void Shard::expect(const Key& key) const {

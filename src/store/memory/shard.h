@@ -24,15 +24,17 @@ class Shard {
  public:
   struct Found {
     Header header;
-    std::shared_ptr<const Codec> codec;
+    const Codec* codec = nullptr;
+    std::shared_ptr<const Codec> hold;
   };
 
   // `memory` is zeroed and starts on a block boundary. Some is left untouched, to pay for what is on the
   // heap.
   explicit Shard(std::span<char> memory);
 
-  // Copies the stored value into `stored`.
-  tl::expected<Found, Miss> get(const Key& key, WallTime now, std::string& stored) const;
+  // Copies the stored value into `stored`. It takes no hold on a codec that the caller has `held` already,
+  // since every loop would be writing to one reference count.
+  tl::expected<Found, Miss> get(const Key& key, WallTime now, const Codec* held, std::string& stored) const;
   // Starts loading the key's part of the index, so that the cache miss passes while its value is compressed.
   void expect(const Key& key) const;
   // Makes room by dropping expired records, then by squeezing out dead ones, and only then by evicting.

@@ -13,11 +13,13 @@ void free_if_large(std::string& buffer) {
 
 Result<Lookup> TableStore::read(std::string_view key_text) {
   const Key key(key_text);
-  const auto found = table_.shard_of(key).get(key, clock_.now(), read_buffer_);
+  const std::lock_guard lock(seat_->mutex);
+  const auto found = table_.shard_of(key).get(key, clock_.now(), seat_->current.get(), read_buffer_);
   if (!found) return Lookup{.miss = found.error()};
   const Header& header = found->header;
-  std::optional<std::string> value =
-      found->codec ? found->codec->expand(read_buffer_, header.value_bytes) : std::exchange(read_buffer_, {});
+  std::optional<std::string> value = found->codec != nullptr
+                                         ? found->codec->expand(read_buffer_, header.value_bytes)
+                                         : std::exchange(read_buffer_, {});
   free_if_large(read_buffer_);
   if (!value) return tl::unexpected(Error::kCorrupt);
   return Lookup{.entry = Entry{.value = std::move(*value),

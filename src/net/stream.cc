@@ -14,6 +14,7 @@ namespace {
 // A sender that never lets the socket run dry must not keep the loop to itself.
 constexpr unsigned kMaxReadsWithoutWaiting = 16;
 constexpr std::size_t kTlsRecordBytes = 16384;
+constexpr std::size_t kMaxJoinedBytes = 8192;  // Up to here, a copy costs less than the kernel's gathering.
 
 SSL* new_session(const TlsContext& context, int socket) {
   SSL* session = SSL_new(context.get());
@@ -21,13 +22,28 @@ SSL* new_session(const TlsContext& context, int socket) {
   return session;
 }
 
-// Small parts share a record, and so a system call.
-std::string_view next_record(std::span<const std::string_view> parts) {
+// As much as fits one TLS record, so that small parts share it and a system call.
+std::string_view join_start(std::span<const std::string_view> parts) {
   if (parts.size() == 1 || parts[0].size() >= kTlsRecordBytes) return parts[0];
   thread_local std::array<char, kTlsRecordBytes> record;
   std::size_t size = 0;
   for (const std::string_view part : parts) size += part.copy(record.data() + size, record.size() - size);
   return {record.data(), size};
+}
+
+ssize_t send_parts(int socket, std::span<const std::string_view> parts) {
+  std::array<iovec, 3> vectors{};
+  std::size_t total_bytes = 0;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    vectors[i] = {const_cast<char*>(parts[i].data()), parts[i].size()};
+    total_bytes += parts[i].size();
+  }
+  if (total_bytes <= kMaxJoinedBytes) {
+    const std::string_view joined = join_start(parts);
+    return syscall(SYS_sendto, socket, joined.data(), joined.size(), MSG_NOSIGNAL, nullptr, 0);
+  }
+  const msghdr message{.msg_iov = vectors.data(), .msg_iovlen = parts.size()};
+  return syscall(SYS_sendmsg, socket, &message, MSG_NOSIGNAL);
 }
 
 }  // namespace
@@ -152,14 +168,10 @@ Task<Result<std::size_t>> Stream::read_some(std::span<char> into, Deadline deadl
 Result<std::size_t> Stream::try_write(std::span<const std::string_view> parts) {
   if (aborted_) return tl::unexpected(Error::kClosed);
   if (secure()) {
-    const std::string_view record = next_record(parts);
+    const std::string_view record = join_start(parts);
     return tls_outcome(SSL_write(tls_, record.data(), static_cast<int>(record.size())));
   }
-  std::array<iovec, 3> vectors{};
-  for (std::size_t i = 0; i < parts.size(); ++i)
-    vectors[i] = {const_cast<char*>(parts[i].data()), parts[i].size()};
-  const msghdr message{.msg_iov = vectors.data(), .msg_iovlen = parts.size()};
-  const ssize_t sent = syscall(SYS_sendmsg, socket_.get(), &message, MSG_NOSIGNAL);
+  const ssize_t sent = send_parts(socket_.get(), parts);
   if (sent >= 0) return sent;
   if (errno == EAGAIN) return 0;
   drained_ = false;

@@ -214,7 +214,7 @@ TEST(Shard, ReturnsIdleMemoryToTheSystem) {
   }
   EXPECT_LT(resident_bytes(), 750'000);
   std::string stored;
-  EXPECT_TRUE(shard.get(Key("1990"), start + kHour, stored));
+  EXPECT_TRUE(shard.get(Key("1990"), start + kHour, nullptr, stored));
   EXPECT_EQ(stored, value);
 }
 

@@ -10,8 +10,8 @@ namespace adstate::store::memory {
 namespace {
 
 constexpr std::size_t kMinCompressedValueBytes = 64;
-// Level 5 saves another 8% of a creative for three times the CPU.
-constexpr int kZstdLevel = 3;
+// This setting is for memory: level 3 takes under half the CPU, but a tenth more room.
+constexpr int kZstdLevel = 4;
 
 // A larger value mostly repeats itself, and so gains little from a window.
 constexpr std::size_t kMaxWindowValueBytes = 32 * 1024;

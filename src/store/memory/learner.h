@@ -10,7 +10,7 @@
 namespace adstate::store::memory {
 
 // The most that samples, training and dictionaries take, and the least quota that it is worth taking from.
-inline constexpr std::size_t kLearningBytes = 14 << 20;
+inline constexpr std::size_t kLearningBytes = 16 << 20;
 inline constexpr std::size_t kMinQuotaForLearning = 64 << 20;
 inline constexpr std::size_t kMaxDictionaries = 8;
 

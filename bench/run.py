@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import servers
 from chart import draw_chart
 from comparison import Contender, Goal, measure, print_table, spread
-from servers import API_KEY, LOAD_CORE, SERVER_CORE, Options, Sample, load
+from servers import API_KEY, LOAD_CORE, Options, Sample, load
 
 GO, NGINX = "Go Prebid Cache", "nginx"
 GET: Options = {"kind": "get", "bytes": 4096}
@@ -218,7 +218,7 @@ class Benchmark:
 
     def loops(self) -> None:
         for work, scenario in [("GET", GET), ("POST", POST)]:
-            both = partial(servers.adstate, {"threads": 2}, [SERVER_CORE, LOAD_CORE])
+            both = partial(servers.adstate, {"threads": 2}, servers.TWO_CORES)
             contenders = [
                 Contender("adstate, two loops", both, scenario),
                 Contender("adstate, one loop", self.ours, scenario),
@@ -313,8 +313,9 @@ def main() -> None:
     parser.add_argument("--go-cache", type=Path, help="Go Prebid Cache's binary")
     parser.add_argument("--java-cache", type=Path, help="Java Prebid Cache's jar")
     parser.add_argument("--java", default="java", help="the Java that runs it")
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--millis", type=int, default=2000, help="the length of a round")
+    # Many short rounds: a virtual machine's speed shifts within seconds, and a ratio needs both sides alike.
+    parser.add_argument("--rounds", type=int, default=25)
+    parser.add_argument("--millis", type=int, default=300, help="the length of a round")
     parser.add_argument("--entries", type=int, default=1_000_000, help="for measuring memory")
     parser.add_argument("--chart", type=Path, help="write the comparisons to this SVG file")
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]

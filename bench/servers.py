@@ -14,7 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[1] / "build/release"
-SERVER_CORE, LOAD_CORE = sorted(os.sched_getaffinity(0))[:2]
+SERVER_CORE, LOAD_CORE, *SPARE_CORES = sorted(os.sched_getaffinity(0))
+TWO_CORES = [SERVER_CORE, SPARE_CORES[0] if SPARE_CORES else LOAD_CORE]
 API_KEY = "a-key-for-the-benchmark-alone-0123456789"
 
 Options = Mapping[str, object]

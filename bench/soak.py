@@ -25,7 +25,7 @@ def main() -> None:
             "backend": {"memory": {"max_bytes": 128 << 20}},
             "stores": {"default": {"type": "disk", "cache_bytes": 8 << 20}},
         }
-        site = stack.enter_context(servers.adstate(settings, [servers.SERVER_CORE, servers.LOAD_CORE]))
+        site = stack.enter_context(servers.adstate(settings, servers.TWO_CORES))
         cache = servers.Server(site.process, port)
         scenarios: list[tuple[servers.Server, servers.Options]] = [
             (cache, {"kind": "put", "content": "realistic", "pool": 0, "max_ttl": 600}),

@@ -122,6 +122,8 @@ void Server::accept_ready(Port& port) {
       continue;
     }
     tasks_.spawn(serve(port, std::move(socket), net::Address::from(*peer)));
+    // Displaced connections keep their descriptors until this returns.
+    if (connections_.size() > limits_.max_connections + limits_.max_connections / 8) return;
   }
 }
 

@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import resource
+import signal
 import socket
 import threading
 from pathlib import Path
@@ -104,8 +105,10 @@ def test_ten_thousand_idle_and_slow_connections_starve_nobody(start_node, connec
 
 def test_a_low_descriptor_limit_bounds_the_connections(start_node, connect):
     node = start_node(wrapper=["prlimit", "--nofile=200"])
+    node.process.send_signal(signal.SIGSTOP)  # So that they arrive in one burst.
     for _ in range(500):
         connect(node)
+    node.process.send_signal(signal.SIGCONT)
     assert node.public.post("/cache", BODY).status == 200
     assert node.metric("adstate_http_connections_total", event="displaced") > 0
     assert "cannot accept" not in node.log

@@ -27,8 +27,12 @@ def connect(cleanup):
     return lambda node: cleanup.enter_context(socket.create_connection(("127.0.0.1", node.public.port), 60))
 
 
+def process_status(node, field):
+    return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{node.process.pid}/status").read_text())[1])
+
+
 def peak_bytes(node):
-    return 1024 * int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{node.process.pid}/status").read_text())[1])
+    return 1024 * process_status(node, "VmHWM")
 
 
 def test_sigterm_fails_ready_and_finishes_a_request_in_progress(start_node, connect):
@@ -104,14 +108,15 @@ def test_ten_thousand_idle_and_slow_connections_starve_nobody(start_node, connec
 
 
 def test_a_low_descriptor_limit_bounds_the_connections(start_node, connect):
-    node = start_node(wrapper=["prlimit", "--nofile=200"])
+    node = start_node(wrapper=["prlimit", "--nofile=400"])
     node.process.send_signal(signal.SIGSTOP)  # So that they arrive in one burst.
-    for _ in range(500):
+    for _ in range(1000):
         connect(node)
     node.process.send_signal(signal.SIGCONT)
     assert node.public.post("/cache", BODY).status == 200
     assert node.metric("adstate_http_connections_total", event="displaced") > 0
     assert "cannot accept" not in node.log
+    assert process_status(node, "FDSize") <= 256, "the table of descriptors grows, and never shrinks"
 
 
 @pytest.mark.slow  # UBSan itself needs descriptors.

@@ -13,10 +13,9 @@ namespace {
 constexpr std::size_t kBatchItems = 512;
 constexpr std::size_t kBatchBytes = 4 << 20;
 constexpr std::size_t kMaxProblemsShown = 20;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 void take_line(Importer& importer, std::string_view text, std::size_t number) {
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = without_byte_order_mark(text);
   if (trim(text).empty()) return;
   if (Fallible<Line> line = parse_line(text)) {
     importer.take(std::move(*line));

@@ -29,7 +29,6 @@ enum class Status : std::uint8_t {
   kExists = 5,
   kOutOfSpace = 8,
   kTimeout = 9,
-  kPartitionUnavailable = 11,
   kTooBig = 13,
   kKeyBusy = 14,
   kDeviceOverloaded = 18,
